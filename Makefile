@@ -1,0 +1,57 @@
+# build, run, test and fuzz need only Go. For the other targets, .ci/run shows what to install.
+
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+FUZZTIME ?= 15s
+TAGS     := compat,torture
+
+.PHONY: build run test race lint compat torture bench fuzz clean
+
+# A static binary in bin/seep.
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/seep ./cmd/seep
+
+# Settings go in ARGS, as in: make run ARGS='--port 7000'
+run: build
+	bin/seep $(ARGS)
+
+test:
+	go test ./...
+
+race:
+	go test -race ./...
+
+lint:
+	@unformatted=$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go')); \
+		test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }
+	go vet ./...
+	go vet -tags $(TAGS) ./...
+	golangci-lint run ./...
+	shellcheck .ci/run
+
+# tagged lists the packages that have tests under a build tag.
+tagged = $(sort $(dir $(shell grep -rlE --include '*_test.go' --exclude-dir .tools '^//go:build.* $(1)' .)))
+
+# Seep against real Redis, its tools and outside client libraries. These depend on programs that
+# Go's test cache cannot see, and some on real time, so they run afresh and one package at a time.
+compat:
+	go test -tags compat -count 1 -p 1 -timeout 30m $(call tagged,compat)
+
+# The long runs under faults.
+torture:
+	go test -tags torture -count 1 -p 1 -timeout 60m $(call tagged,torture)
+
+bench:
+	go run ./bench $(ARGS)
+
+# Every fuzz target, for FUZZTIME each. Go fuzzes one target at a time.
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		targets=$$(go test -list '^Fuzz' $$package); \
+		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+clean:
+	rm -rf bin .tools

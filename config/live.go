@@ -1,0 +1,117 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// Live holds the settings of a running server. It is safe for concurrent use.
+type Live struct {
+	current atomic.Pointer[Settings]
+
+	mu       sync.Mutex // orders changes and their callbacks
+	watchers []func(*Settings)
+}
+
+// NewLive starts from s, which the caller must not modify afterwards.
+func NewLive(s *Settings) *Live {
+	l := new(Live)
+	l.current.Store(s)
+	return l
+}
+
+// Current returns the settings in force, which the caller must not modify.
+func (l *Live) Current() *Settings {
+	return l.current.Load()
+}
+
+// All yields every name, aliases included, with its value as CONFIG GET shows
+// it. As in Redis, that includes the password.
+func (l *Live) All() iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for _, row := range l.Current().table() {
+			for _, name := range row.names() {
+				if !yield(name, row.value.format()) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// OnChange has f called with the new settings after each successful Set, before
+// that Set returns. Calls never overlap. f must not call Set or OnChange.
+func (l *Live) OnChange(f func(*Settings)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.watchers = append(l.watchers, f)
+}
+
+// Set applies alternating names and values, all of them or none. The text of an
+// error is the reply to CONFIG SET.
+func (l *Live) Set(pairs ...string) error {
+	switch {
+	case len(pairs) < 2:
+		return errors.New("ERR wrong number of arguments for 'config|set' command")
+	case len(pairs)%2 != 0:
+		return errors.New("ERR syntax error")
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+
+	next := *l.Current()
+	table := next.table()
+	seen := make(map[string]bool)
+	for pair := range slices.Chunk(pairs, 2) {
+		name, text := strings.ToLower(pair[0]), pair[1]
+		row, ok := lookup(table, name)
+		if !ok {
+			return fmt.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", printable(table, pair[0]))
+		}
+		if seen[name] {
+			return setFailed(pair[0], errors.New("duplicate parameter"))
+		}
+		seen[name] = true
+
+		if row.live {
+			if err := row.value.parse(text); err != nil {
+				return setFailed(name, err)
+			}
+		} else if err := l.checkUnchanged(name, text); err != nil {
+			return setFailed(pair[0], err)
+		}
+	}
+	next.derive()
+
+	l.current.Store(&next)
+	for _, f := range l.watchers {
+		f(&next)
+	}
+	return nil
+}
+
+// checkUnchanged lets a setting that is fixed at start be given the value that
+// it has. It parses into a scratch copy, so that not even another spelling of a
+// path reaches the server.
+func (l *Live) checkUnchanged(name, text string) error {
+	scratch := *l.Current()
+	row, _ := lookup(scratch.table(), name)
+	before := row.value.format()
+	switch {
+	case row.value.parse(text) == nil && row.value.format() == before:
+		return nil
+	case row.protected:
+		return errors.New("can't set protected config")
+	default:
+		return errors.New("can't set immutable config")
+	}
+}
+
+func setFailed(name string, cause error) error {
+	return fmt.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %w", name, cause)
+}

@@ -1,0 +1,134 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// Notices are the messages that start-up should log, one line each.
+type Notices []string
+
+// Load reads the settings from args, which are "[FILE] [--NAME VALUE ...]"
+// without the program's name, and from environ, which is in the form of
+// os.Environ. Flags beat the environment, which beats the file.
+func Load(args, environ []string) (*Settings, Notices, error) {
+	l := newLoader(Defaults())
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		if err := l.readFile(args[0]); err != nil {
+			return nil, nil, err
+		}
+		l.settings.File, args = absolute(args[0]), args[1:]
+	}
+	clear(l.repeated)
+	if err := l.readEnvironment(environ); err != nil {
+		return nil, nil, err
+	}
+	clear(l.repeated)
+	if err := l.readFlags(args); err != nil {
+		return nil, nil, err
+	}
+	l.settings.derive()
+	return l.settings, l.allNotices(), nil
+}
+
+// A loader applies directives, from whatever source, to one Settings.
+type loader struct {
+	settings *Settings
+	table    []setting
+	repeated map[string]string // what the current source has given so far for each setting that repeats
+
+	open  []fs.FileInfo // the chain of includes being read
+	files int           // how many have been opened
+
+	ignored []string // names of ignored directives
+	remarks []string // what a user might wrongly expect of them
+	notices Notices
+}
+
+func newLoader(s *Settings) *loader {
+	return &loader{settings: s, table: s.table(), repeated: make(map[string]string)}
+}
+
+// errUnknown is for each source to put in its own terms.
+var errUnknown = errors.New("unknown name")
+
+// apply carries out the directive with the given lower-case name.
+func (l *loader) apply(name string, args []string) error {
+	if row, ok := lookup(l.table, name); ok {
+		return l.set(row, args)
+	}
+	if r, ok := refusals[name]; ok {
+		if r.harmless == nil || !r.harmless(l.settings, args) {
+			return errors.New("not supported: " + r.advice)
+		}
+		l.ignore(name, args)
+		return nil
+	}
+	switch {
+	case name == "include":
+		return l.include(args)
+	case name == "loadmodule":
+		return l.loadModule(args)
+	case slices.Contains(tuning, name):
+		l.ignore(name, args)
+		return nil
+	}
+	return errUnknown
+}
+
+// maxList bounds the text of a setting that repeats, which is parsed again at
+// each of its lines.
+const maxList = 4096
+
+func (l *loader) set(row setting, args []string) error {
+	switch {
+	case len(args) == 0 && !row.repeats:
+		return errors.New("needs a value: " + row.value.syntax)
+	case len(args) > 1 && !row.value.list:
+		return errors.New("takes one value; put quotes around one that has spaces")
+	}
+	text := strings.Join(args, " ")
+	if row.repeats {
+		if text != "" {
+			text = l.repeated[row.name] + " " + text
+		}
+		if len(text) > maxList {
+			return fmt.Errorf("values add up to more than %d bytes", maxList)
+		}
+		l.repeated[row.name] = text
+	}
+	if err := row.value.parse(text); err != nil {
+		return fmt.Errorf("%w (usage: %s %s)", err, row.name, row.value.syntax)
+	}
+	return nil
+}
+
+func (l *loader) ignore(name string, args []string) {
+	l.ignored = appendNew(l.ignored, name)
+	if r, ok := remarks[name]; ok && !is("no")(l.settings, args) {
+		l.remarks = appendNew(l.remarks, r)
+	}
+}
+
+func (l *loader) notify(format string, args ...any) {
+	l.notices = appendNew(l.notices, fmt.Sprintf(format, args...))
+}
+
+// allNotices ends with the one notice about every ignored directive.
+func (l *loader) allNotices() Notices {
+	if len(l.ignored) == 0 {
+		return l.notices
+	}
+	list := "ignored directives that have no meaning in Seep: " + strings.Join(l.ignored, ", ")
+	return append(l.notices, strings.Join(slices.Concat(l.remarks, []string{list}), "; "))
+}
+
+func appendNew(list []string, s string) []string {
+	if slices.Contains(list, s) {
+		return list
+	}
+	return append(list, s)
+}

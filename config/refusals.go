@@ -1,0 +1,74 @@
+package config
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A refusal describes a Redis directive that Seep cannot honour and must not
+// ignore, because that would put data or access at risk.
+type refusal struct {
+	harmless condition // passes the values that ask for nothing; may be nil
+	advice   string
+}
+
+// A condition judges a directive's arguments, given the settings read so far.
+type condition func(s *Settings, args []string) bool
+
+var (
+	noPrimary    = refusal{is("no one", ""), "Seep cannot follow a Redis primary; remove it to serve data of its own"}
+	noQuorum     = refusal{is("0"), "Seep has no Redis replicas to wait for; remove it to accept writes without them"}
+	noCiphers    = refusal{is(""), "Seep offers Go's default cipher suites; remove it to accept those"}
+	noPassphrase = refusal{is(""), "Seep reads only unencrypted keys; decrypt the key with openssl pkey and remove it"}
+	noClientCert = refusal{is(""), "Seep has one certificate, tls-cert-file; remove it to use that"}
+)
+
+var refusals = map[string]refusal{
+	"replicaof":             noPrimary,
+	"slaveof":               noPrimary,
+	"min-replicas-to-write": noQuorum,
+	"min-slaves-to-write":   noQuorum,
+	"cluster-enabled":       {is("no"), "Seep cannot join a Redis Cluster; remove it to run a single node"},
+	"sentinel":              {nil, "Seep is not a Sentinel; give it the server's config file"},
+	"import-mode":           {is("no"), "Seep always expires keys; remove it"},
+
+	"aclfile":         {is(""), "Seep has no ACL users; remove it and set requirepass, which grants every command"},
+	"user":            {restatesDefaultUser, "Seep has no ACL users; remove it and set requirepass, which grants every command"},
+	"rename-command":  {nil, "Seep cannot rename or disable commands; remove it and limit access with requirepass"},
+	"unixsocketgroup": {is(""), "the socket gets the group of the process; remove it and run Seep in that group"},
+	"socket-mark-id":  {is("0"), "Seep does not mark sockets; remove it once no firewall or routing rule needs the mark"},
+	"rdma-port":       {is("0"), "Seep does not listen on RDMA; remove it and use port"},
+
+	"tls-protocols":            {is("", "TLSv1.2 TLSv1.3", "TLSv1.3 TLSv1.2"), "Seep offers exactly TLSv1.2 and TLSv1.3; remove it to accept both"},
+	"tls-ciphers":              noCiphers,
+	"tls-ciphersuites":         noCiphers,
+	"tls-key-file-pass":        noPassphrase,
+	"tls-client-key-file-pass": noPassphrase,
+	"tls-client-cert-file":     noClientCert,
+	"tls-client-key-file":      noClientCert,
+	"tls-ca-cert-dir":          {is(""), "Seep reads authorities from one file; put them in tls-ca-cert-file and remove it"},
+	"tls-auth-clients-user":    {is("off"), "Seep has no ACL users for a certificate to name; remove it"},
+}
+
+// is accepts the given values in any letter case.
+func is(values ...string) condition {
+	return func(_ *Settings, args []string) bool {
+		text := strings.Join(args, " ")
+		return slices.ContainsFunc(values, func(v string) bool { return strings.EqualFold(v, text) })
+	}
+}
+
+// restatesDefaultUser accepts the line that CONFIG REWRITE adds to every file:
+// a default user who may do anything, with the password of requirepass.
+func restatesDefaultUser(s *Settings, args []string) bool {
+	password := "nopass"
+	if s.RequirePass != "" {
+		password = fmt.Sprintf("#%x", sha256.Sum256([]byte(s.RequirePass)))
+	}
+	rules := slices.DeleteFunc(slices.Clone(args), func(rule string) bool {
+		return slices.Contains([]string{"sanitize-payload", "&*", "resetchannels", "alldbs"}, rule)
+	})
+	return slices.Equal(rules, []string{"default", "on", password, "~*", "+@all"})
+}

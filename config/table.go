@@ -1,0 +1,119 @@
+package config
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// A setting is one row of the table.
+type setting struct {
+	name  string
+	alias string // an older name that Redis still accepts
+	value value
+	help  string
+
+	preset     string                   // the default, as a user would write it
+	fromMemory func(memory int64) int64 // if set, computes the default, and preset describes it
+
+	live      bool // CONFIG SET may change it; never true of a path
+	protected bool // CONFIG SET refuses it in Redis's words for a protected setting
+	secret    bool // text that may run on into its value is kept out of errors
+	repeats   bool // lines add up, where otherwise the last one wins
+}
+
+// table returns every setting, each bound to its field of s.
+func (s *Settings) table() []setting {
+	return []setting{
+		{name: "port", preset: "6379", value: port(&s.Port),
+			help: "TCP port for clients. 0 turns plain TCP off."},
+		{name: "bind", preset: "* -::*", value: addresses(&s.Bind),
+			help: "Addresses to listen on. `*` is every IPv4 address and `::*` every IPv6 address. One with a leading `-` is skipped if the machine lacks it."},
+		{name: "unixsocket", value: text(&s.UnixSocket, "PATH"),
+			help: "Unix socket to listen on."},
+		{name: "unixsocketperm", preset: "0", value: permissions(&s.UnixSocketPerm),
+			help: "Permissions of the Unix socket, such as 770. 0 leaves them to the umask."},
+
+		{name: "protected-mode", preset: "yes", value: yesNo(&s.ProtectedMode), live: true,
+			help: "Serve only local clients while there is no password."},
+		{name: "requirepass", value: text(&s.RequirePass, "PASSWORD"), live: true, secret: true,
+			help: "Password that clients must give with AUTH or HELLO."},
+
+		{name: "tls-port", preset: "0", value: port(&s.TLSPort),
+			help: "TCP port for TLS clients. 0 turns TLS off."},
+		{name: "tls-cert-file", value: text(&s.TLSCertFile, "PATH"),
+			help: "The server's certificate chain, in PEM."},
+		{name: "tls-key-file", value: text(&s.TLSKeyFile, "PATH"),
+			help: "The certificate's private key, in unencrypted PEM."},
+		{name: "tls-ca-cert-file", value: text(&s.TLSCACertFile, "PATH"),
+			help: "Authorities that sign client certificates, in PEM."},
+		{name: "tls-auth-clients", preset: "yes", value: oneOf(&s.TLSAuthClients, "no", "yes", "optional"),
+			help: "Whether TLS clients must present a certificate."},
+		{name: "tls-cluster", preset: "no", value: yesNo(&s.TLSCluster),
+			help: "Use TLS between nodes and announce the TLS port to cluster clients."},
+
+		{name: "dir", preset: "./seep-data", value: directory(&s.Dir), protected: true,
+			help: "Directory for snapshots and the log. Made if missing."},
+		{name: "appendonly", preset: "yes", value: yesNo(&s.AppendOnly),
+			help: "Log every write before replying. With no, a crash loses all writes since the last snapshot."},
+		{name: "appendfsync", preset: "everysec", value: oneOf(&s.AppendFsync, "everysec", "always", "no"), live: true,
+			help: "When the log is synced to disk, which decides what a power cut can lose."},
+		{name: "save", preset: "3600 1 300 100 60 10000", value: saveRules(&s.Save), live: true, repeats: true,
+			help: "Take a snapshot after SECONDS if there were at least CHANGES writes. An empty value turns scheduled snapshots off."},
+
+		{name: "maxmemory", preset: "half of memory", value: size(&s.MaxMemory, 0), live: true,
+			fromMemory: func(memory int64) int64 { return memory / 2 },
+			help:       "Cap on memory for data. 0 is no cap."},
+		{name: "maxmemory-policy", preset: "noeviction", value: evictionPolicy(&s.MaxMemoryPolicy), live: true,
+			help: "At the cap, refuse new keys, or evict the least recently used among all keys or among those with a TTL."},
+		{name: "maxmemory-clients", preset: "a quarter of memory, at most 1gb", value: sizeOrPercent(&s.MaxMemoryClients, &s.clientsPercent), live: true,
+			fromMemory: func(memory int64) int64 { return min(memory/4, 1<<30) },
+			help:       "Cap on the buffers of all clients together, as a size or a percentage of maxmemory. 0 is no cap."},
+
+		{name: "maxclients", preset: "20000", value: integer(&s.MaxClients, 1, math.MaxUint32), live: true,
+			help: "Most connections at once."},
+		{name: "timeout", preset: "0", value: duration(&s.Timeout, time.Second, "SECONDS"), live: true,
+			help: "Close a client that has been idle this long. 0 is never."},
+		{name: "tcp-keepalive", preset: "300", value: duration(&s.TCPKeepAlive, time.Second, "SECONDS"),
+			help: "Send TCP keepalives after this much silence. 0 is never."},
+		{name: "proto-max-bulk-len", preset: "64mb", value: size(&s.ProtoMaxBulkLen, 1<<20), live: true,
+			help: "Largest key, value or other argument. At least 1mb."},
+		{name: "client-query-buffer-limit", preset: "256mb", value: size(&s.ClientQueryBufferLimit, 1<<20), live: true,
+			help: "Most input buffered for one client. At least 1mb."},
+
+		{name: "databases", preset: "16", value: integer(&s.Databases, 1, 16),
+			help: "Number of databases for SELECT, from 1 to 16."},
+		{name: "busy-reply-threshold", alias: "lua-time-limit", preset: "5000", value: duration(&s.BusyReplyThreshold, time.Millisecond, "MILLISECONDS"), live: true,
+			help: "Stop a script that has run this long and undo its writes. 0 is never."},
+
+		{name: "loglevel", preset: "notice", value: logLevel(&s.LogLevel), live: true,
+			help: "Least severe messages to write."},
+		{name: "logfile", value: text(&s.LogFile, "PATH"),
+			help: "Append messages to this file instead of printing them."},
+		{name: "pidfile", value: text(&s.PidFile, "PATH"),
+			help: "File to write the process ID to."},
+
+		{name: "cluster-announce-ip", value: text(&s.ClusterAnnounceIP, "HOST"),
+			help: "Address to give cluster clients, where it differs from the one that Seep listens on."},
+		{name: "cluster-announce-port", preset: "0", value: port(&s.ClusterAnnouncePort),
+			help: "Port to give cluster clients. 0 is the one that Seep listens on."},
+	}
+}
+
+// names returns the setting's name and its alias, if any.
+func (row setting) names() []string {
+	if row.alias == "" {
+		return []string{row.name}
+	}
+	return []string{row.name, row.alias}
+}
+
+// lookup finds the setting that has the given lower-case name or alias.
+func lookup(table []setting, name string) (setting, bool) {
+	for _, row := range table {
+		if slices.Contains(row.names(), name) {
+			return row, true
+		}
+	}
+	return setting{}, false
+}

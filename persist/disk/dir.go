@@ -1,0 +1,198 @@
+// Package disk is the data directory and the few file operations that
+// durability rests on.
+//
+// One process holds a directory at a time. A file appears under its name only
+// once it is whole and synced. Every operation that changes the directory passes
+// through Dir.Hook, so that tests can fail it, or cut the power just before it.
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// tempSuffix is unusual because the directory may hold other programs' files.
+const tempSuffix = ".seep-tmp"
+
+// ErrLocked means that another process holds the directory.
+var ErrLocked = errors.New("in use by another seep process; stop that one, or choose another dir")
+
+// Op names an operation that changes the directory.
+type Op string
+
+// The operations that Dir.Hook sees.
+const (
+	OpCreate   Op = "create"
+	OpWrite    Op = "write"
+	OpReserve  Op = "reserve"
+	OpTruncate Op = "truncate"
+	OpSync     Op = "sync"
+	OpRename   Op = "rename"
+	OpRemove   Op = "remove"
+	OpSyncDir  Op = "syncdir"
+)
+
+// Hook is called before an operation on the named file. If it returns an
+// error, the operation fails with it.
+type Hook func(op Op, name string) error
+
+// Dir is a locked directory.
+type Dir struct {
+	// Hook is nil outside tests. Set it before the directory is used.
+	Hook Hook
+
+	path string
+	file *os.File // holds the lock, which the kernel drops when the process ends
+}
+
+// Make is Open, but first makes the directory if it is missing, for its owner only.
+func Make(path string) (*Dir, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(path, 0o700); err != nil {
+			return nil, fmt.Errorf("make the data directory: %w", err)
+		}
+		parent, err := os.Open(filepath.Dir(filepath.Clean(path)))
+		if err != nil {
+			return nil, err
+		}
+		if err := errors.Join(parent.Sync(), parent.Close()); err != nil {
+			return nil, err
+		}
+	}
+	return Open(path)
+}
+
+// Open locks an existing directory, and changes nothing in it.
+func Open(path string) (*Dir, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, fmt.Errorf("data directory: %w", err)
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			err = ErrLocked
+		}
+		return nil, errors.Join(fmt.Errorf("data directory %s: %w", path, err), file.Close())
+	}
+	return &Dir{path: path, file: file}, nil
+}
+
+// Close gives up the lock.
+func (d *Dir) Close() error {
+	// A child between fork and exec shares the descriptor, so closing alone may not unlock.
+	return errors.Join(syscall.Flock(int(d.file.Fd()), syscall.LOCK_UN), d.file.Close())
+}
+
+// Path returns the path of the named file, or of the directory if name is empty.
+func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
+
+// Series names the files of one kind by number: a printf format such as "log-%08d.wal".
+type Series string
+
+// Name returns the name of file number n.
+func (s Series) Name(n uint64) string { return fmt.Sprintf(string(s), n) }
+
+// List returns the numbers of the files of a series, in ascending order.
+func (d *Dir) List(s Series) ([]uint64, error) {
+	entries, err := os.ReadDir(d.path)
+	if err != nil {
+		return nil, err
+	}
+	prefix, _, _ := strings.Cut(string(s), "%")
+	var numbers []uint64
+	for _, entry := range entries {
+		var n uint64
+		if _, err := fmt.Sscanf(entry.Name(), prefix+"%d", &n); err == nil && entry.Name() == s.Name(n) {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, nil
+}
+
+// Publish makes the named file appear whole or not at all, also across a power
+// cut. It has fill write a temporary file, which it syncs and renames. If only
+// the last step fails, the sync of the directory, the file stays.
+func (d *Dir) Publish(name string, fill func(*File) error) error {
+	temp := name + tempSuffix
+	if err := d.before(OpCreate, temp); err != nil {
+		return err
+	}
+	f, err := d.open(temp, os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	if err = fill(f); err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = d.rename(temp, name)
+	}
+	if err != nil {
+		_ = d.Remove(temp) // RemoveTemps gets another chance
+		return err
+	}
+	return d.Sync()
+}
+
+// RemoveTemps removes what a crash during Publish has left.
+func (d *Dir) RemoveTemps() error {
+	entries, err := os.ReadDir(d.path)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), tempSuffix) {
+			err = errors.Join(err, d.Remove(entry.Name()))
+		}
+	}
+	return err
+}
+
+// Rename renames a file for good.
+func (d *Dir) Rename(from, to string) error {
+	if err := d.rename(from, to); err != nil {
+		return err
+	}
+	return d.Sync()
+}
+
+func (d *Dir) rename(from, to string) error {
+	if err := d.before(OpRename, from); err != nil {
+		return err
+	}
+	return os.Rename(d.Path(from), d.Path(to))
+}
+
+// Remove removes a file. Until Sync, a power cut may bring it back.
+func (d *Dir) Remove(name string) error {
+	if err := d.before(OpRemove, name); err != nil {
+		return err
+	}
+	return os.Remove(d.Path(name))
+}
+
+// Sync makes the directory's list of files durable.
+func (d *Dir) Sync() error {
+	if err := d.before(OpSyncDir, ""); err != nil {
+		return err
+	}
+	return d.file.Sync()
+}
+
+func (d *Dir) before(op Op, name string) error {
+	if d.Hook == nil {
+		return nil
+	}
+	return d.wrap(op, name, d.Hook(op, name))
+}
+
+func (d *Dir) wrap(op Op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: string(op), Path: d.Path(name), Err: err}
+}

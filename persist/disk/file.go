@@ -1,0 +1,87 @@
+package disk
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// File is a file of a Dir, open for reading and writing.
+type File struct {
+	dir  *Dir
+	name string
+	file *os.File
+}
+
+// OpenFile opens an existing file.
+func (d *Dir) OpenFile(name string) (*File, error) { return d.open(name, 0) }
+
+func (d *Dir) open(name string, flags int) (*File, error) {
+	file, err := os.OpenFile(d.Path(name), os.O_RDWR|flags, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return &File{dir: d, name: name, file: file}, nil
+}
+
+// Path returns the path by which the file was opened.
+func (f *File) Path() string { return f.file.Name() }
+
+// ReadAt implements io.ReaderAt.
+func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.file.ReadAt(p, offset) }
+
+// Put writes p at offset. Once it returns, p survives the end of the process.
+func (f *File) Put(p []byte, offset int64) error {
+	if err := f.dir.before(OpWrite, f.name); err != nil {
+		return err
+	}
+	_, err := f.file.WriteAt(p, offset)
+	return err
+}
+
+// Reserve allocates disk space for n bytes at offset and leaves the file's size
+// as it is, so that a later Put there does not find the disk full. On a file
+// system that cannot reserve space it does nothing.
+func (f *File) Reserve(offset, n int64) error {
+	if err := f.dir.before(OpReserve, f.name); err != nil {
+		return err
+	}
+	err := f.call(OpReserve, func(fd int) error { return reserve(fd, offset, n) })
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
+}
+
+// Truncate cuts the file to size, and frees the space reserved beyond it.
+func (f *File) Truncate(size int64) error {
+	if err := f.dir.before(OpTruncate, f.name); err != nil {
+		return err
+	}
+	return f.file.Truncate(size)
+}
+
+// Sync makes what has been written survive a power cut.
+func (f *File) Sync() error {
+	if err := f.dir.before(OpSync, f.name); err != nil {
+		return err
+	}
+	return f.call(OpSync, syncData)
+}
+
+// Close closes the file without syncing it.
+func (f *File) Close() error { return f.file.Close() }
+
+// call makes a system call that package os lacks.
+func (f *File) call(op Op, fn func(fd int) error) error {
+	for {
+		if err := fn(int(f.file.Fd())); !errors.Is(err, syscall.EINTR) {
+			return f.dir.wrap(op, f.name, err)
+		}
+	}
+}
+
+// IsFull reports whether err says that the disk, or the user's share of it, is full.
+func IsFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}

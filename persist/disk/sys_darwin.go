@@ -1,0 +1,15 @@
+package disk
+
+import "golang.org/x/sys/unix"
+
+// reserve allocates from the physical end of the file, which is where callers ask.
+func reserve(fd int, _, n int64) error {
+	request := unix.Fstore_t{Flags: unix.F_ALLOCATEALL, Posmode: unix.F_PEOFPOSMODE, Length: n}
+	return unix.FcntlFstore(uintptr(fd), unix.F_PREALLOCATE, &request)
+}
+
+// syncData avoids fsync, which on macOS leaves the data in the drive's cache.
+func syncData(fd int) error {
+	_, err := unix.FcntlInt(uintptr(fd), unix.F_FULLFSYNC, 0)
+	return err
+}

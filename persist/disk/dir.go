@@ -92,6 +92,15 @@ func (d *Dir) Close() error {
 // Path returns the path of the named file, or of the directory if name is empty.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
 
+// Free returns the number of bytes that the directory's disk has left.
+func (d *Dir) Free() (int64, error) {
+	var stat syscall.Statfs_t
+	if err := syscall.Fstatfs(int(d.file.Fd()), &stat); err != nil {
+		return 0, d.wrap("statfs", "", err)
+	}
+	return int64(stat.Bavail * uint64(stat.Bsize)), nil
+}
+
 // Series names the files of one kind by number: a printf format such as "log-%08d.wal".
 type Series string
 

@@ -26,7 +26,7 @@ const copyLimit = 64 << 10
 // Log is an open log. Its methods are safe for concurrent use, except Close.
 //
 // After a failed write or sync the kernel may have dropped any unsynced page, so
-// Append and Sync fail from then on, until Roll leaves that segment behind.
+// Append, Sync and Roll fail from then on, until Reset leaves that segment behind.
 type Log struct {
 	dir    *disk.Dir
 	format uint32
@@ -220,11 +220,27 @@ func (l *Log) Reserve(n int64) error {
 }
 
 // Roll starts a new segment, syncs the frames before it, and returns its cursor.
-//
-// If Append or Sync has failed, Roll makes the log usable again, but it can then
-// be read only from the new cursor: save what came before by other means, and
-// Trim, before the next Append.
 func (l *Log) Roll() (Cursor, error) {
+	return l.roll(false, func(old *segment, cursor Cursor) error {
+		if err := errors.Join(old.seal(), old.Close()); err != nil {
+			return l.fail(err)
+		}
+		return l.fail(l.syncHead(head{start: l.head.start, synced: cursor.Frame - 1}))
+	})
+}
+
+// Reset makes a failed log usable again, in a new segment. It can then be read
+// only from the cursor returned: save what came before by other means, and Trim,
+// before the next Append.
+func (l *Log) Reset() (Cursor, error) {
+	return l.roll(true, func(old *segment, _ Cursor) error {
+		_ = old.Truncate(old.size) // only to free space: the segment is given up
+		_ = old.Close()
+		return nil
+	})
+}
+
+func (l *Log) roll(reset bool, retire func(old *segment, next Cursor) error) (Cursor, error) {
 	l.rolling.Lock()
 	defer l.rolling.Unlock()
 	old := l.active
@@ -234,23 +250,15 @@ func (l *Log) Roll() (Cursor, error) {
 	}
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
-	cursor, failed, err := l.swap(s)
+	cursor, err := l.swap(s, reset)
 	if err != nil {
 		return Cursor{}, errors.Join(err, s.Close())
 	}
-	if failed {
-		_ = old.Truncate(old.size) // only to free space: the segment is given up
-		_ = old.Close()
-		return cursor, nil
-	}
-	if err := errors.Join(old.seal(), old.Close()); err != nil {
-		return Cursor{}, l.fail(err)
-	}
-	return cursor, l.fail(l.syncHead(head{start: l.head.start, synced: cursor.Frame - 1}))
+	return cursor, retire(old, cursor)
 }
 
-// swap makes s the active segment, and reports whether the old one had failed.
-func (l *Log) swap(s *segment) (cursor Cursor, failed bool, err error) {
+// swap makes s the active segment.
+func (l *Log) swap(s *segment, reset bool) (Cursor, error) {
 	l.reserving.Lock()
 	defer l.reserving.Unlock()
 	l.mu.Lock()
@@ -258,17 +266,19 @@ func (l *Log) swap(s *segment) (cursor Cursor, failed bool, err error) {
 	l.mu.Unlock()
 	if unused > 0 {
 		if err := s.Reserve(s.size, unused); err != nil {
-			return Cursor{}, false, err
+			return Cursor{}, err
 		}
 		s.reserved = s.size + unused
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if failed = l.failure != nil; failed {
+	if reset {
 		l.next++ // the failed frame may be on disk after all
+	} else if l.failure != nil {
+		return Cursor{}, l.failure
 	}
 	l.active, l.failure, l.dirty = s, nil, false
-	return Cursor{Segment: s.id, Frame: l.next}, failed, nil
+	return Cursor{Segment: s.id, Frame: l.next}, nil
 }
 
 // Trim removes the segments before a cursor that Roll returned.

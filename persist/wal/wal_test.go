@@ -93,7 +93,7 @@ func TestRollAndTrim(t *testing.T) {
 
 func TestAnyChangeAfterCloseIsDamage(t *testing.T) {
 	dir := disktest.Dir(t, nil)
-	for change, files := range closedLog(t).Damaged(1) {
+	for change, files := range closedLog(t).Damaged(3) {
 		files.Write(t, dir.Path(""))
 		if _, err := read(t, dir, Cursor{}); !disk.IsDamage(err) || !strings.Contains(err.Error(), change.Name) {
 			t.Errorf("%v: Read = %v, want damage that names the file", change, err)
@@ -172,7 +172,7 @@ func TestPowerCutKeepsSyncedFrames(t *testing.T) {
 	disktest.Must(t, l.Close())
 }
 
-func TestFailureLastsUntilRoll(t *testing.T) {
+func TestFailureLastsUntilReset(t *testing.T) {
 	for _, failing := range []disk.Op{disk.OpWrite, disk.OpSync} {
 		dir := disktest.Dir(t, nil)
 		l := open(t, dir)
@@ -187,10 +187,12 @@ func TestFailureLastsUntilRoll(t *testing.T) {
 			t.Fatalf("failing %s: got %v", failing, err)
 		}
 		dir.Hook = nil
-		if _, err := l.Append(nil); err == nil || l.Sync() == nil {
+		_, rollErr := l.Roll()
+		if _, err := l.Append(nil); err == nil || rollErr == nil || l.Sync() == nil {
 			t.Errorf("the log is trusted after a failed %s", failing)
 		}
-		cursor := roll(t, l)
+		cursor, err := l.Reset()
+		disktest.Must(t, err)
 		disktest.Must(t, l.Trim(cursor))
 		add(t, l, 1)
 		disktest.Must(t, l.Close())

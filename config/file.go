@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +43,7 @@ func readText(path string) (string, fs.FileInfo, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	defer f.Close()
+	defer f.Close() //nolint:errcheck // Nothing was written.
 	info, err := f.Stat()
 	if err != nil {
 		return "", nil, err
@@ -85,11 +86,16 @@ func (l *loader) readLine(line string) error {
 		return nil
 	case errors.Is(err, errUnknown):
 		return l.unknownDirective(name, args)
-	case slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "#") }) && name != "user":
+	case slices.ContainsFunc(args, startsComment):
 		return fmt.Errorf("%s: %w; a comment needs a line of its own", name, err)
 	default:
 		return fmt.Errorf("%s: %w", name, err)
 	}
+}
+
+// startsComment tells a trailing comment from the password hash of a user line.
+func startsComment(word string) bool {
+	return strings.HasPrefix(word, "#") && len(word) != len("#")+2*sha256.Size
 }
 
 func (l *loader) unknownDirective(name string, args []string) error {

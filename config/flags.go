@@ -42,6 +42,9 @@ func (l *loader) cutFlag(args []string) (name string, values, rest []string, err
 	for len(rest) > 0 && (!isFlag(rest[0]) || row.secret && len(values) == 0) {
 		values, rest = append(values, rest[0]), rest[1:]
 	}
+	if len(values) > 1 && strings.HasSuffix(values[len(values)-1], ".conf") {
+		err = errors.New("the config file goes before the flags")
+	}
 	return name, values, rest, err
 }
 

@@ -64,26 +64,17 @@ func (l *Live) Set(pairs ...string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 
+	if err := checkNames(*l.Current(), pairs); err != nil {
+		return err
+	}
 	next := *l.Current()
 	table := next.table()
-	seen := make(map[string]bool)
 	for pair := range slices.Chunk(pairs, 2) {
-		name, text := strings.ToLower(pair[0]), pair[1]
-		row, ok := lookup(table, name)
-		if !ok {
-			return fmt.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", printable(table, pair[0]))
-		}
-		if seen[name] {
-			return setFailed(pair[0], errors.New("duplicate parameter"))
-		}
-		seen[name] = true
-
-		if row.live {
-			if err := row.value.parse(text); err != nil {
+		name := strings.ToLower(pair[0])
+		if row, _ := lookup(table, name); row.live {
+			if err := row.value.parse(pair[1]); err != nil {
 				return setFailed(name, err)
 			}
-		} else if err := l.checkUnchanged(name, text); err != nil {
-			return setFailed(pair[0], err)
 		}
 	}
 	next.derive()
@@ -95,21 +86,31 @@ func (l *Live) Set(pairs ...string) error {
 	return nil
 }
 
-// checkUnchanged lets a setting that is fixed at start be given the value that
-// it has. It parses into a scratch copy, so that not even another spelling of a
-// path reaches the server.
-func (l *Live) checkUnchanged(name, text string) error {
-	scratch := *l.Current()
-	row, _ := lookup(scratch.table(), name)
-	before := row.value.format()
-	switch {
-	case row.value.parse(text) == nil && row.value.format() == before:
-		return nil
-	case row.protected:
-		return errors.New("can't set protected config")
-	default:
-		return errors.New("can't set immutable config")
+// checkNames finds the faults that Redis reports before any bad value. A
+// setting that is fixed at start may be given the value that it has; that is
+// tried on scratch, so not even another spelling of a path reaches the server.
+func checkNames(scratch Settings, pairs []string) error {
+	table := scratch.table()
+	seen := make(map[string]bool)
+	for pair := range slices.Chunk(pairs, 2) {
+		name := strings.ToLower(pair[0])
+		row, ok := lookup(table, name)
+		if !ok {
+			return fmt.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", printable(table, pair[0]))
+		}
+		before := row.value.format()
+		refused := !row.live && (row.value.parse(pair[1]) != nil || row.value.format() != before)
+		switch {
+		case refused && row.protected:
+			return setFailed(pair[0], errors.New("can't set protected config"))
+		case refused:
+			return setFailed(pair[0], errors.New("can't set immutable config"))
+		case seen[name]:
+			return setFailed(pair[0], errors.New("duplicate parameter"))
+		}
+		seen[name] = true
 	}
+	return nil
 }
 
 func setFailed(name string, cause error) error {

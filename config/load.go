@@ -52,8 +52,10 @@ func newLoader(s *Settings) *loader {
 	return &loader{settings: s, table: s.table(), repeated: make(map[string]string)}
 }
 
-// errUnknown is for each source to put in its own terms.
-var errUnknown = errors.New("unknown name")
+var (
+	errUnknown  = errors.New("unknown name") // for each source to put in its own terms
+	errOneValue = errors.New("takes one value; put quotes around one that has spaces")
+)
 
 // apply carries out the directive with the given lower-case name.
 func (l *loader) apply(name string, args []string) error {
@@ -72,8 +74,13 @@ func (l *loader) apply(name string, args []string) error {
 		return l.include(args)
 	case name == "loadmodule":
 		return l.loadModule(args)
-	case slices.Contains(tuning, name):
+	case slices.Contains(tuning, name) && len(args) != 1:
+		return errOneValue // What follows the value may be a directive that matters.
+	case slices.Contains(tuning, name), slices.Contains(tuningLists, name):
 		l.ignore(name, args)
+		return nil
+	case moduleTuning.MatchString(name):
+		l.ignore(moduleTuning.FindString(name)+"*", args)
 		return nil
 	}
 	return errUnknown
@@ -88,7 +95,7 @@ func (l *loader) set(row setting, args []string) error {
 	case len(args) == 0 && !row.repeats:
 		return errors.New("needs a value: " + row.value.syntax)
 	case len(args) > 1 && !row.value.list:
-		return errors.New("takes one value; put quotes around one that has spaces")
+		return errOneValue
 	}
 	text := strings.Join(args, " ")
 	if row.repeats {
@@ -114,7 +121,7 @@ func (l *loader) ignore(name string, args []string) {
 }
 
 func (l *loader) notify(format string, args ...any) {
-	l.notices = appendNew(l.notices, fmt.Sprintf(format, args...))
+	l.notices = append(l.notices, fmt.Sprintf(format, args...))
 }
 
 // allNotices ends with the one notice about every ignored directive.

@@ -21,6 +21,9 @@ var modules = []struct {
 	},
 }
 
+// moduleTuning matches the prefix of the settings of Redis's bundled modules.
+var moduleTuning = regexp.MustCompile(`^(search|ts|bf|cf)-`)
+
 func (l *loader) loadModule(args []string) error {
 	if len(args) == 0 {
 		return errors.New("needs a path")

@@ -17,11 +17,13 @@ type refusal struct {
 // A condition judges a directive's arguments, given the settings read so far.
 type condition func(s *Settings, args []string) bool
 
+const noUsers = "Seep has no ACL users; remove it and set requirepass, which grants every command"
+
 var (
 	noPrimary    = refusal{is("no one", ""), "Seep cannot follow a Redis primary; remove it to serve data of its own"}
 	noQuorum     = refusal{is("0"), "Seep has no Redis replicas to wait for; remove it to accept writes without them"}
 	noCiphers    = refusal{is(""), "Seep offers Go's default cipher suites; remove it to accept those"}
-	noPassphrase = refusal{is(""), "Seep reads only unencrypted keys; decrypt the key with openssl pkey and remove it"}
+	noPassphrase = refusal{is(""), "Seep reads only unencrypted keys; remove it and decrypt the key with openssl pkey"}
 	noClientCert = refusal{is(""), "Seep has one certificate, tls-cert-file; remove it to use that"}
 )
 
@@ -34,10 +36,10 @@ var refusals = map[string]refusal{
 	"sentinel":              {nil, "Seep is not a Sentinel; give it the server's config file"},
 	"import-mode":           {is("no"), "Seep always expires keys; remove it"},
 
-	"aclfile":         {is(""), "Seep has no ACL users; remove it and set requirepass, which grants every command"},
-	"user":            {restatesDefaultUser, "Seep has no ACL users; remove it and set requirepass, which grants every command"},
+	"aclfile":         {is(""), noUsers},
+	"user":            {restatesDefaultUser, noUsers},
 	"rename-command":  {nil, "Seep cannot rename or disable commands; remove it and limit access with requirepass"},
-	"unixsocketgroup": {is(""), "the socket gets the group of the process; remove it and run Seep in that group"},
+	"unixsocketgroup": {is(""), "Seep gives the socket its own group; remove it and run Seep in that group"},
 	"socket-mark-id":  {is("0"), "Seep does not mark sockets; remove it once no firewall or routing rule needs the mark"},
 	"rdma-port":       {is("0"), "Seep does not listen on RDMA; remove it and use port"},
 
@@ -48,7 +50,7 @@ var refusals = map[string]refusal{
 	"tls-client-key-file-pass": noPassphrase,
 	"tls-client-cert-file":     noClientCert,
 	"tls-client-key-file":      noClientCert,
-	"tls-ca-cert-dir":          {is(""), "Seep reads authorities from one file; put them in tls-ca-cert-file and remove it"},
+	"tls-ca-cert-dir":          {is(""), "Seep reads authorities from one file; remove it and put them in tls-ca-cert-file"},
 	"tls-auth-clients-user":    {is("off"), "Seep has no ACL users for a certificate to name; remove it"},
 }
 

@@ -22,7 +22,7 @@ func Usage(w io.Writer) {
 		}
 		writeWrapped(&b, "     ", help)
 	}
-	fmt.Fprint(w, b.String())
+	fmt.Fprint(w, b.String()) //nolint:errcheck // Help that cannot be shown has nowhere to complain.
 }
 
 // writeWrapped writes text in lines that start with indent and a space.

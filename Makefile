@@ -40,8 +40,9 @@ compat:
 torture:
 	go test -tags torture -count 1 -p 1 -timeout 60m $(call tagged,torture)
 
+# Seep against Redis and Valkey; rewrites the figures in docs/performance.md.
 bench:
-	go run ./bench $(ARGS)
+	go run ./bench -write $(ARGS)
 
 # Every fuzz target, for FUZZTIME each. Go fuzzes one target at a time.
 fuzz:

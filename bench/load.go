@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// A load is a set of keys, the work done on them, and the way to count that work.
+type load struct {
+	keys   int
+	script string // loaded before anything else
+
+	fill   []command     // makes one key; nil: the request does
+	passes int           // times that fill goes over the keys; 0: once
+	pause  time.Duration // between passes
+	hits   int64         // what a filled key tallies; 0: one
+
+	// until takes the place of fill: it makes a key that falls due at an instant.
+	until func(due time.Time) command
+
+	request    command // what redis-benchmark sends
+	idempotent bool    // the request adds no hit
+	tally      tally
+}
+
+// over is the same load on another number of keys.
+func (l *load) over(keys int) *load {
+	resized := *l
+	resized.keys = keys
+	return &resized
+}
+
+// A tally reads how many hits one key holds.
+type tally struct {
+	query command
+	hits  func(reply *redis.Cmd) (int64, error)
+}
+
+// A command is a list of words, in which keyWord stands for a key's name.
+type command []string
+
+const keyWord = "KEY"
+
+func cmd(format string, a ...any) command { return strings.Fields(fmt.Sprintf(format, a...)) }
+
+// on gives the command's words for one key.
+func (c command) on(key string) []any {
+	words := make([]any, len(c))
+	for i, word := range c {
+		if word == keyWord {
+			word = key
+		}
+		words[i] = word
+	}
+	return words
+}
+
+// Names are 24 bytes long, and end as redis-benchmark fills in __rand_int__.
+const keyPrefix = "rate:client:"
+
+func keyName(i int) string { return fmt.Sprintf("%s%012d", keyPrefix, i) }
+
+// A fixture is a server that holds a load's keys.
+type fixture struct {
+	*server
+	*load
+	emptyRSS uint64 // resident bytes before the first key
+	requests int64  // sent since the keys were made
+}
+
+func newFixture(ctx context.Context, s *server, l *load) (*fixture, error) {
+	rss, err := s.rss(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if l.script != "" {
+		if err := s.client.ScriptLoad(ctx, l.script).Err(); err != nil {
+			return nil, err
+		}
+	}
+	fill := l.fill
+	if fill == nil {
+		fill = []command{l.request}
+	}
+	for pass := range max(l.passes, 1) {
+		if pass > 0 {
+			time.Sleep(l.pause)
+		}
+		if err := s.fill(l.keys, func() []command { return fill }); err != nil {
+			return nil, err
+		}
+	}
+	return &fixture{server: s, load: l, emptyRSS: rss}, nil
+}
+
+// verify checks that the server has the load's keys and no others, and that
+// they hold every hit that was sent.
+func (f *fixture) verify(ctx context.Context) error {
+	if size, err := f.client.DBSize(ctx).Result(); err != nil {
+		return err
+	} else if size != int64(f.keys) {
+		return fmt.Errorf("the server has %d keys, want %d", size, f.keys)
+	}
+	keys, added := f.keys, f.requests
+	if f.idempotent {
+		added = 0
+	}
+	if added == 0 {
+		keys = min(keys, 10_000) // all were made alike, so a sample will do
+	}
+	sum, err := f.sum(ctx, keys)
+	if want := int64(keys)*cmp.Or(f.hits, 1) + added; err == nil && sum != want {
+		return fmt.Errorf("%d keys hold %d hits, want %d", keys, sum, want)
+	}
+	return err
+}
+
+// sum adds up the hits of the first n keys.
+func (f *fixture) sum(ctx context.Context, n int) (sum int64, err error) {
+	for first := 0; first < n; first += keysPerPipeline {
+		pipe := f.client.Pipeline()
+		var replies []*redis.Cmd
+		for i := first; i < min(first+keysPerPipeline, n); i++ {
+			replies = append(replies, pipe.Do(ctx, f.tally.query.on(keyName(i))...))
+		}
+		if _, err := pipe.Exec(ctx); err != nil {
+			return 0, err
+		}
+		for _, reply := range replies {
+			hits, err := f.tally.hits(reply)
+			if err != nil {
+				return 0, err
+			}
+			sum += hits
+		}
+	}
+	return sum, nil
+}

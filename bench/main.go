@@ -1,0 +1,118 @@
+// Bench measures Seep side by side with Redis and Valkey, and keeps the tables
+// and the plot of docs/performance.md, which also describes the method.
+//
+// A row (rows.go) runs a load (loads.go) on Seep and on its peers, and belongs
+// to a table, which knows how to take one sample. No figure is reported unless
+// the server's data shows that it did the work. Every process and directory
+// belongs to the lab, which ends and removes them however the run ends.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	run      regexp.Regexp
+	rounds   int
+	duration time.Duration
+	write    bool
+	list     bool
+
+	seep, redis, valkey, benchmark string
+}
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("bench: ")
+
+	var o options
+	flag.TextVar(&o.run, "run", regexp.MustCompile(""), "measure only the rows whose names match `regexp`")
+	flag.IntVar(&o.rounds, "rounds", 5, "rounds per throughput row; restarts and stalls take half as many")
+	flag.DurationVar(&o.duration, "time", time.Second, "length of one throughput round")
+	flag.BoolVar(&o.write, "write", false, "put the measured rows into "+pagePath)
+	flag.BoolVar(&o.list, "list", false, "print the names of the rows and measure nothing")
+	flag.StringVar(&o.seep, "seep", "", "a ready Seep `program` (default: build one)")
+	flag.StringVar(&o.redis, "redis", "redis-server", "the Redis `program`")
+	flag.StringVar(&o.valkey, "valkey", "valkey-server", "the Valkey `program`")
+	flag.StringVar(&o.benchmark, "benchmark", "redis-benchmark", "the redis-benchmark `program`")
+	flag.Parse()
+
+	if err := run(&o); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(o *options) (err error) {
+	batches := pick(allRows(), &o.run)
+	switch {
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q: pick rows with -run", flag.Arg(0))
+	case o.rounds < 1 || o.duration <= 0:
+		return errors.New("-rounds and -time must be positive")
+	case len(batches) == 0:
+		return fmt.Errorf("no row matches %q: -list prints their names", &o.run)
+	case o.list:
+		for _, r := range slices.Concat(batches...) {
+			fmt.Println(r.name)
+		}
+		return nil
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	l, err := newLab(o)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.close()) }()
+	if err := l.equip(ctx); err != nil {
+		return err
+	}
+	machine, err := l.describe(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Println(machine)
+	return report(ctx, l, batches, machine)
+}
+
+// report measures and prints batch after batch. A row that fails does not stop
+// the others, and the page is saved as it goes, so an interrupt loses one batch.
+func report(ctx context.Context, l *lab, batches []batch, machine string) error {
+	var failed []string
+	for _, b := range batches {
+		results := b.measure(ctx, l)
+		if err := errors.Join(context.Cause(ctx), l.clear()); err != nil {
+			return err
+		}
+		results = slices.DeleteFunc(results, func(r result) bool {
+			if r.err != nil {
+				log.Printf("%s: %v", r.name, r.err)
+				failed = append(failed, r.name)
+			}
+			return r.err != nil
+		})
+		if err := printResults(os.Stdout, results); err != nil {
+			return err
+		}
+		if l.write && len(results) > 0 {
+			if err := updatePage(results, machine); err != nil {
+				return err
+			}
+		}
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("could not measure %q", failed)
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+	"math"
+	"time"
+)
+
+var memory = &table{
+	name:          "memory",
+	columns:       []string{"Bytes per key"},
+	lowerIsBetter: true,
+	rounds:        func(int) int { return 1 },
+	prepare:       prepareMemory,
+}
+
+func prepareMemory(ctx context.Context, l *lab, s side) (trial, error) {
+	f, err := l.fixture(ctx, s)
+	if err != nil {
+		return trial{}, err
+	}
+	round := func() (sample, error) {
+		var growth float64
+		err := await(ctx, "resident memory to settle", time.Second, func() (bool, error) {
+			rss, err := f.rss(ctx)
+			earlier := growth
+			growth = float64(rss) - float64(f.emptyRSS)
+			return math.Abs(growth-earlier) < growth/500, err
+		})
+		return sample{growth / float64(f.keys)}, err
+	}
+	return trial{round, f.verify}, nil
+}

@@ -1,0 +1,11 @@
+package main
+
+import (
+	"context"
+	"syscall"
+)
+
+// splitCores returns no core, as macOS cannot pin a process.
+func splitCores(context.Context) (serverCore string, err error) { return "", nil }
+
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

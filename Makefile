@@ -20,7 +20,7 @@ test:
 race:
 	go test -race ./...
 
-lint:
+lint: lint-drivers
 	@unformatted=$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go')); \
 		test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }
 	go vet ./...
@@ -29,11 +29,11 @@ lint:
 	shellcheck .ci/run
 
 # tagged lists the packages that have tests under a build tag.
-tagged = $(sort $(dir $(shell grep -rlE --include '*_test.go' --exclude-dir .tools '^//go:build.* $(1)' .)))
+tagged = $(sort $(dir $(shell grep -rlE --include '*_test.go' --exclude-dir .tools --exclude-dir node_modules '^//go:build.* $(1)' .)))
 
 # Seep against real Redis, its tools and outside client libraries. These depend on programs that
 # Go's test cache cannot see, and some on real time, so they run afresh and one package at a time.
-compat:
+compat: drivers
 	go test -tags compat -count 1 -p 1 -timeout 30m $(call tagged,compat)
 
 # The long runs under faults.
@@ -55,4 +55,6 @@ fuzz:
 	done
 
 clean:
-	rm -rf bin .tools
+	rm -rf bin .tools $(DRIVERS)/node/node_modules
+
+include test/compat/drivers.mk

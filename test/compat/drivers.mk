@@ -1,0 +1,32 @@
+# The drivers of outside client libraries. They need Node.js, Python and Rust.
+
+DRIVERS := test/compat
+TOOLS   := $(CURDIR)/.tools
+VENV    := $(TOOLS)/venv
+CARGO   := cd $(DRIVERS)/mcaptcha && CARGO_TARGET_DIR=$(TOOLS)/cargo cargo
+
+NODE_PACKAGES   := $(DRIVERS)/node/node_modules/.package-lock.json
+PYTHON_PACKAGES := $(VENV)/installed
+
+.PHONY: drivers lint-drivers
+
+drivers: $(NODE_PACKAGES) $(PYTHON_PACKAGES)
+	go build -C $(DRIVERS)/golang -o $(TOOLS)/bin/golang-driver
+	$(CARGO) build --quiet
+
+lint-drivers: $(NODE_PACKAGES) $(PYTHON_PACKAGES)
+	cd $(DRIVERS)/golang && go vet . && golangci-lint run
+	cd $(DRIVERS)/node && npm run --silent lint
+	cd $(DRIVERS)/python && $(VENV)/bin/ruff check --no-cache && $(VENV)/bin/ruff format --no-cache --check
+	cd $(DRIVERS)/python && $(VENV)/bin/mypy --cache-dir $(TOOLS)/mypy .
+	$(CARGO) fmt --check
+	$(CARGO) clippy --quiet -- -D warnings
+
+$(NODE_PACKAGES): $(DRIVERS)/node/package.json
+	cd $(DRIVERS)/node && npm install --no-audit --no-fund --no-package-lock
+	touch $@
+
+$(PYTHON_PACKAGES): $(DRIVERS)/python/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@

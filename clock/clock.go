@@ -1,0 +1,101 @@
+// Package clock keeps store time, the time in which deadlines and leaks are
+// written down.
+//
+// Store time is wall time plus an offset. It runs at the pace of the
+// monotonic clock, so it never goes backward and never stands still: when the
+// wall clock steps back the offset grows, and when it steps forward the offset
+// is used up before store time jumps.
+package clock
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Instant is a point in store time, in nanoseconds since the Unix epoch.
+type Instant int64
+
+// Milli returns the instant in whole milliseconds, the unit of deadlines.
+func (i Instant) Milli() int64 { return int64(i) / int64(time.Millisecond) }
+
+// Reading is store time together with what converts it to wall time.
+type Reading struct {
+	Now    Instant
+	Offset time.Duration // store time less wall time
+}
+
+// Wall returns the reading as wall time.
+func (r Reading) Wall() time.Time { return time.Unix(0, int64(r.Now)-int64(r.Offset)) }
+
+// jitter is how far the wall clock may seem to move against the steady one
+// before that counts as a step. The two are not read at the same moment.
+const jitter = int64(2 * time.Millisecond)
+
+// Clock reads store time. It is safe for concurrent use.
+type Clock struct {
+	source Source
+	mu     sync.Mutex // held to replace anchor
+	anchor atomic.Pointer[anchor]
+}
+
+// anchor ties both kinds of time to the steady clock, between two steps.
+type anchor struct {
+	store int64 // store time less steady time
+	wall  int64 // wall time less steady time
+}
+
+// New returns a clock whose store time starts at wall time.
+func New(source Source) *Clock {
+	c := &Clock{source: source}
+	c.Resume(Reading{})
+	return c
+}
+
+// Read returns the present time.
+func (c *Clock) Read() Reading {
+	a := c.anchor.Load()
+	wall, steady := c.source.Read()
+	if a.stepped(wall - steady) {
+		a = c.followStep()
+	}
+	return Reading{Now: Instant(steady + a.store), Offset: time.Duration(a.store - a.wall)}
+}
+
+// Resume continues from the last reading of an earlier run. The time between
+// the runs counts, unless the wall clock says that it is negative.
+func (c *Clock) Resume(last Reading) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	wall, steady := c.sample()
+	now := max(int64(last.Now), wall+int64(last.Offset))
+	c.anchor.Store(&anchor{store: now - steady, wall: wall - steady})
+}
+
+func (a *anchor) stepped(wall int64) bool {
+	return wall > a.wall+jitter || wall < a.wall-jitter
+}
+
+func (c *Clock) followStep() *anchor {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a := c.anchor.Load()
+	wall, steady := c.sample()
+	if skew := wall - steady; a.stepped(skew) {
+		a = &anchor{store: max(a.store, skew), wall: skew}
+		c.anchor.Store(a)
+	}
+	return a
+}
+
+// sample reads the source until two readings agree. A thread that is
+// descheduled between the two halves of one sees a step that never was.
+func (c *Clock) sample() (wall, steady int64) {
+	wall, steady = c.source.Read()
+	for {
+		before := anchor{wall: wall - steady}
+		if wall, steady = c.source.Read(); !before.stepped(wall - steady) {
+			return wall, steady
+		}
+	}
+}

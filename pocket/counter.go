@@ -1,0 +1,194 @@
+package pocket
+
+import (
+	"encoding/binary"
+	"math"
+	"sort"
+	"time"
+)
+
+// Counter is a leaky counter, laid out in bytes so that it can live inside its
+// key. The layout is part of the stored format. Numbers are little-endian.
+//
+//	8 bytes   the count
+//	2         the page of its pocket; means nothing outside this process
+//	2, n      a label: whatever else the key needs to remember
+//	6+8 each  decrements, by rising instant: the instant and the amount
+type Counter []byte
+
+const (
+	pageAt        = 8
+	labelSizeAt   = 10
+	headerSize    = 12
+	instantSize   = 6
+	decrementSize = instantSize + 8
+
+	// FirstSize is the size of what [First] lays out.
+	FirstSize = headerSize + decrementSize
+	// MaxInstant is the latest instant that a decrement can have.
+	MaxInstant = 1<<(8*instantSize) - 1
+	// MaxLabel is the most bytes that a label can hold.
+	MaxLabel = math.MaxUint16
+)
+
+var le = binary.LittleEndian
+
+// Instant returns when a hit made now leaks. It is rounded down to a grain of
+// a thousandth of the leak time, within 1 ms and 1 s, which bounds the
+// decrements of a busy counter and never lets a hit stay too long.
+func Instant(now int64, leak time.Duration) int64 {
+	ms := leak.Milliseconds()
+	grain := min(max(ms/1000, 1), 1000)
+	at := now + ms
+	return at - at%grain
+}
+
+// First lays out in buf a counter of n hits that leak at an instant.
+func First(buf []byte, at, n int64) Counter {
+	return appendDecrement(appendHeader(buf[:0], n, nil), at, n)
+}
+
+// WithLabel returns a copy of c, which may be nil, that has the given label.
+func WithLabel(c Counter, label []byte) Counter {
+	return append(appendHeader(nil, c.Count(), label), c[c.offset(0):]...)
+}
+
+func appendHeader(dst []byte, count int64, label []byte) []byte {
+	dst = le.AppendUint64(dst, uint64(count))
+	dst = le.AppendUint16(dst, 0)
+	dst = le.AppendUint16(dst, uint16(len(label)))
+	return append(dst, label...)
+}
+
+func appendDecrement(dst []byte, at, n int64) []byte {
+	dst = le.AppendUint64(dst, uint64(at))[:len(dst)+instantSize]
+	return le.AppendUint64(dst, uint64(n))
+}
+
+// Count returns the hits that have not leaked. A nil counter has none.
+func (c Counter) Count() int64 {
+	if c == nil {
+		return 0
+	}
+	return int64(le.Uint64(c))
+}
+
+// Label returns the counter's label.
+func (c Counter) Label() []byte {
+	if c == nil {
+		return nil
+	}
+	return c[headerSize:c.offset(0)]
+}
+
+// Len returns the number of pending decrements.
+func (c Counter) Len() int { return (len(c) - c.offset(0)) / decrementSize }
+
+// Decrement returns the instant and the amount of the i-th oldest decrement.
+func (c Counter) Decrement(i int) (at, amount int64) {
+	d := c[c.offset(i):][:decrementSize]
+	return int64(le.Uint64(d) & MaxInstant), int64(le.Uint64(d[instantSize:]))
+}
+
+// Next returns the instant of the oldest decrement, or math.MaxInt64.
+func (c Counter) Next() int64 {
+	if len(c) == c.offset(0) {
+		return math.MaxInt64
+	}
+	at, _ := c.Decrement(0)
+	return at
+}
+
+// Ticket returns where a counter that has decrements is booked.
+func (c Counter) Ticket() Ticket { return ticket(c.Next(), le.Uint16(c[pageAt:])) }
+
+// Edit is what remains to be done to a counter's bytes after a change:
+// replace Cut bytes at Offset with Insert. Only their owner can resize them.
+type Edit struct {
+	Offset, Cut int
+	Insert      []byte
+}
+
+// Add changes the count and the decrement at an instant by n, which may be
+// negative to take hits back. The edit may use buf.
+func (c Counter) Add(at, n int64, buf []byte) Edit {
+	le.PutUint64(c, uint64(c.Count()+n))
+	i, amount := c.find(at)
+	switch {
+	case amount == 0:
+		return Edit{Offset: c.offset(i), Insert: appendDecrement(buf[:0], at, n)}
+	case amount+n == 0:
+		return Edit{Offset: c.offset(i), Cut: decrementSize}
+	default:
+		le.PutUint64(c[c.offset(i)+instantSize:], uint64(amount+n))
+		return Edit{}
+	}
+}
+
+// Amount returns the hits that leak at an instant.
+func (c Counter) Amount(at int64) int64 {
+	_, amount := c.find(at)
+	return amount
+}
+
+// Leak lowers the count by every decrement whose instant has come.
+func (c Counter) Leak(now int64) Edit {
+	count, due := c.Count(), 0
+	for n := c.Len(); due < n; due++ {
+		at, amount := c.Decrement(due)
+		if at > now {
+			break
+		}
+		count -= amount
+	}
+	le.PutUint64(c, uint64(count))
+	return Edit{Offset: c.offset(0), Cut: due * decrementSize}
+}
+
+// Valid reports whether c is well formed and equals the sum of its decrements.
+func (c Counter) Valid() bool {
+	if len(c) < headerSize || len(c) < c.offset(0) || len(c) != c.offset(c.Len()) {
+		return false
+	}
+	left, previous := c.Count(), int64(-1)
+	for i := range c.Len() {
+		at, amount := c.Decrement(i)
+		if at <= previous || amount <= 0 || amount > left {
+			return false
+		}
+		left, previous = left-amount, at
+	}
+	return left == 0
+}
+
+// find returns the place of an instant among the decrements, and its amount
+// if it is there. The newest is by far the likeliest.
+func (c Counter) find(at int64) (i int, amount int64) {
+	n := c.Len()
+	if n == 0 {
+		return 0, 0
+	}
+	switch newest, amount := c.Decrement(n - 1); {
+	case at > newest:
+		return n, 0
+	case at == newest:
+		return n - 1, amount
+	}
+	i = sort.Search(n, func(i int) bool {
+		other, _ := c.Decrement(i)
+		return other >= at
+	})
+	if other, amount := c.Decrement(i); other == at {
+		return i, amount
+	}
+	return i, 0
+}
+
+func (c Counter) offset(i int) int {
+	if c == nil {
+		return 0
+	}
+	return headerSize + int(le.Uint16(c[labelSizeAt:])) + i*decrementSize
+}
+
+func (c Counter) setPage(page uint16) { le.PutUint16(c[pageAt:], page) }

@@ -1,0 +1,170 @@
+// Package resp reads requests and writes replies in the Redis protocol.
+//
+// The parser can face a network: it allocates only for bytes that have
+// arrived, never for a declared length, and its time is linear in a request's
+// size however the request is cut into reads.
+package resp
+
+import (
+	"bytes"
+	"math"
+
+	"seep/words"
+)
+
+const (
+	// MaxArgs is the most arguments in one request.
+	MaxArgs = 1 << 20
+	// MaxLine is the longest inline command, in bytes.
+	MaxLine = 64 << 10
+
+	// What a client may send before it has authenticated.
+	strangerArgs = 10
+	strangerBulk = 16 << 10
+
+	// keptArgs is the most arguments that a parser keeps room for.
+	keptArgs = 1024
+)
+
+// ProtocolError is a broken or oversized request. Nothing after it can be read.
+type ProtocolError string
+
+func (e ProtocolError) Error() string { return "ERR Protocol error: " + string(e) }
+
+// Parser splits a stream into requests. Its limits may change between them.
+type Parser struct {
+	MaxBulk  int64 // the longest argument
+	Stranger bool  // the client has yet to authenticate, and gets small limits
+
+	args [][]byte
+
+	// Progress through a request that has not all arrived.
+	next    int // where the next header starts
+	missing int // arguments from there on
+	scanned int // no line ends between next and here
+}
+
+// Parse reads the request at the start of buf, and returns its arguments and
+// its size. A size of 0 asks for another call with the same bytes and more. An
+// empty request has a size and no arguments. The arguments point into buf, and
+// last until the next call.
+func (p *Parser) Parse(buf []byte) (args [][]byte, size int, err error) {
+	if cap(p.args) > keptArgs {
+		p.args = nil
+	}
+	switch {
+	case len(buf) == 0:
+		return nil, 0, nil
+	case buf[0] != '*':
+		return p.inline(buf)
+	case p.next > 0:
+		// The buffer may have moved since the first arguments were seen, so
+		// find the end first, and then take them all in one more pass.
+		if size, err := p.array(buf, false); size == 0 {
+			return nil, 0, err
+		}
+	}
+	p.args = p.args[:0]
+	if size, err = p.array(buf, true); size == 0 {
+		return nil, 0, err
+	}
+	return p.args, size, nil
+}
+
+// Release drops the parser's references to the buffer that it last read.
+func (p *Parser) Release() { p.args = nil }
+
+func (p *Parser) array(buf []byte, collect bool) (size int, err error) {
+	if p.next == 0 {
+		n, end, err := p.header(buf, "mbulk")
+		switch {
+		case end == 0:
+			return 0, err
+		case n == malformed || n > MaxArgs:
+			return 0, ProtocolError("invalid multibulk length")
+		case n > strangerArgs && p.Stranger:
+			return 0, ProtocolError("unauthenticated multibulk length")
+		}
+		p.next, p.missing = end, int(n)
+	}
+	for ; p.missing > 0; p.missing-- {
+		n, start, err := p.header(buf, "bulk")
+		switch {
+		case start == 0:
+			return 0, err
+		case buf[p.next] != '$':
+			return 0, ProtocolError("expected '$', got '" + string(buf[p.next:][:1]) + "'")
+		case n < 0 || n > p.MaxBulk:
+			return 0, ProtocolError("invalid bulk length")
+		case n > strangerBulk && p.Stranger:
+			return 0, ProtocolError("unauthenticated bulk length")
+		case n > int64(len(buf)-start-2):
+			return 0, nil
+		}
+		end := start + int(n)
+		if buf[end] != '\r' || buf[end+1] != '\n' {
+			return 0, ProtocolError("bulk string is longer than its declared length")
+		}
+		if collect {
+			p.args = append(p.args, buf[start:end:end])
+		}
+		p.next = end + 2
+	}
+	size, p.next, p.scanned = p.next, 0, 0
+	return size, nil
+}
+
+// malformed stands for a header that holds no number.
+const malformed = math.MinInt64
+
+// header reads the line at p.next: a type byte and a number. It returns the
+// number and where the line ends, or 0 if it has not all arrived.
+func (p *Parser) header(buf []byte, kind string) (n int64, end int, err error) {
+	// Nearly every header has one or two digits.
+	if h := buf[p.next:]; len(h) >= 5 && h[0] != '\r' {
+		first, second := h[1]-'0', h[2]-'0'
+		if first <= 9 && h[2] == '\r' && h[3] == '\n' {
+			return int64(first), p.next + 4, nil
+		}
+		if first-1 <= 8 && second <= 9 && h[3] == '\r' && h[4] == '\n' {
+			return int64(first*10 + second), p.next + 5, nil
+		}
+	}
+	cr, tooLong := p.find(buf, '\r')
+	if tooLong {
+		return 0, 0, ProtocolError("too big " + kind + " count string")
+	}
+	if cr < 0 || cr+1 == len(buf) {
+		return 0, 0, nil
+	}
+	n, ok := ParseInt(buf[min(p.next+1, cr):cr])
+	if !ok || buf[cr+1] != '\n' {
+		n = malformed
+	}
+	return n, cr + 2, nil
+}
+
+func (p *Parser) inline(buf []byte) (args [][]byte, size int, err error) {
+	lf, tooLong := p.find(buf, '\n')
+	if tooLong {
+		return nil, 0, ProtocolError("too big inline request")
+	}
+	if lf < 0 {
+		return nil, 0, nil
+	}
+	p.scanned = 0
+	if args, err = words.Split(bytes.TrimSuffix(buf[:lf], []byte("\r"))); err != nil {
+		return nil, 0, ProtocolError("unbalanced quotes in request")
+	}
+	return args, lf + 1, nil
+}
+
+// find returns the index of the byte that ends the line at p.next, or -1.
+func (p *Parser) find(buf []byte, terminator byte) (index int, tooLong bool) {
+	from, to := max(p.next, p.scanned), min(len(buf), p.next+MaxLine+1)
+	if i := bytes.IndexByte(buf[from:to], terminator); i >= 0 {
+		return from + i, false
+	}
+	p.scanned = to
+	return -1, to-p.next > MaxLine
+}

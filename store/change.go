@@ -1,0 +1,90 @@
+package store
+
+import (
+	"math"
+
+	"seep/pocket"
+	"seep/store/table"
+)
+
+// op is a way in which a key can change. The numbers are part of the stored format.
+type op uint8
+
+const (
+	opPut    op = iota + 1 // the key holds data, of that kind, with the deadline x
+	opDelete               // the key is gone
+	opExpire               // the deadline is x
+	opSplice               // data replaces y bytes at offset x
+	opHits                 // y more hits, or fewer, leak at the instant x
+	opFlush                // the shard's part of the database is empty; has no key
+	ops
+)
+
+// change is an op with its operands. Commands, replay and undo all change keys
+// by applying one, so the three cannot disagree.
+type change struct {
+	op   op
+	kind Kind
+	x, y int64
+	data []byte
+}
+
+// wholeValue returns the change that makes a key what e is.
+func wholeValue(e table.Entry) change {
+	return change{op: opPut, kind: Kind(e.Kind()), x: e.Deadline(), data: e.Bytes()}
+}
+
+// apply makes the change to the key whose entry is e, and returns its new entry.
+func (c *change) apply(db *database, key *table.Key, e table.Entry) table.Entry {
+	switch c.op {
+	case opPut:
+		return db.put(e, key, table.Value{Kind: uint8(c.kind), Deadline: c.x, Bytes: c.data})
+	case opDelete:
+		db.delete(e, key.Hash)
+		return table.Entry{}
+	case opExpire:
+		e.SetDeadline(c.x)
+		return e
+	case opSplice:
+		return e.Splice(int(c.x), int(c.y), c.data)
+	default:
+		return db.addHits(e, key.Hash, c.x, c.y)
+	}
+}
+
+// invert sets undo to the change that takes c back, before c is applied to e.
+func (c *change) invert(undo *change, e table.Entry, tx *Tx) {
+	switch {
+	case !e.Exists():
+		*undo = change{op: opDelete}
+	case c.op == opHits:
+		*undo = change{op: opHits, x: c.x, y: -c.y}
+	case c.op == opExpire:
+		*undo = change{op: opExpire, x: e.Deadline()}
+	case c.op == opSplice:
+		*undo = change{op: opSplice, x: c.x, y: int64(len(c.data)), data: tx.keep(e.Bytes()[c.x:][:c.y])}
+	default:
+		if *undo = wholeValue(e); !e.Boxed() {
+			undo.data = tx.keep(undo.data)
+		}
+	}
+}
+
+// fits reports whether a change that was read from outside can be applied to e.
+func (c *change) fits(e table.Entry) bool {
+	if c.op == opPut {
+		return c.kind != None && c.kind < kinds && c.x >= 0 && (!c.kind.leaks() || pocket.Counter(c.data).Valid())
+	}
+	if !e.Exists() || c.x < 0 {
+		return false
+	}
+	switch counter := counterOf(e); c.op {
+	case opSplice:
+		return counter == nil && c.y >= 0 && c.x <= int64(len(e.Bytes()))-c.y
+	case opHits:
+		return counter != nil && c.x <= pocket.MaxInstant && c.y != 0 &&
+			c.y <= math.MaxInt64-counter.Count() && counter.Amount(c.x)+c.y >= 0
+	default:
+		return true
+	}
+}

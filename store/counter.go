@@ -1,0 +1,37 @@
+package store
+
+import (
+	"time"
+
+	"seep/pocket"
+)
+
+// Counter returns the counter of a key of a kind that leaks, or nil if the
+// key does not exist.
+func (k *Key) Counter(kind Kind) (pocket.Counter, error) { return k.Get(kind) }
+
+// Hit adds n hits, n > 0, that leak after the given time, and returns the
+// counter with them. It makes the counter if need be.
+func (k *Key) Hit(kind Kind, n int64, leak time.Duration) (pocket.Counter, error) {
+	c, err := k.Counter(kind)
+	if err != nil {
+		return nil, err
+	}
+	at := pocket.Instant(k.tx.millis, leak)
+	if c == nil {
+		k.Set(kind, pocket.First(k.tx.room(pocket.FirstSize), at, n), 0)
+	} else {
+		k.write(&change{op: opHits, x: at, y: n})
+	}
+	return k.entry.Bytes(), nil
+}
+
+// SetLabel labels a counter, which then stays when its last hit has leaked.
+// It keeps the hits of a counter that exists, and makes one that does not.
+func (k *Key) SetLabel(kind Kind, label []byte) error {
+	c, err := k.Counter(kind)
+	if err == nil {
+		k.Set(kind, pocket.WithLabel(c, label), 0)
+	}
+	return err
+}

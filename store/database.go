@@ -1,0 +1,164 @@
+package store
+
+import (
+	"seep/pocket"
+	"seep/store/table"
+)
+
+// database is one shard's part of a numbered database.
+//
+// Its methods keep the table and the pockets in step, and neither journal nor
+// undo anything.
+type database struct {
+	keys    *table.Table
+	pockets pocket.Book
+
+	memory   *Memory
+	reported int // the bytes that memory knows of
+	buf      [16]byte
+}
+
+func newDatabase(memory *Memory) *database {
+	return &database{keys: table.New(), memory: memory}
+}
+
+func (db *database) close() {
+	if db != nil {
+		db.keys.Close()
+		db.memory.used.Add(-int64(db.reported))
+	}
+}
+
+func (db *database) bytes() int { return db.keys.Bytes() + db.pockets.Bytes() }
+
+// report tells the node's total of a change in size. Small ones wait, since
+// all cores share that total.
+func (db *database) report() {
+	const worthTelling = 256
+	if change := db.bytes() - db.reported; change > worthTelling || change < -worthTelling {
+		db.memory.used.Add(int64(change))
+		db.reported += change
+	}
+}
+
+func (db *database) nextDue() int64 { return min(db.keys.NextSweep(), db.pockets.Next()) }
+
+// find returns a key's entry as it is at the given millisecond.
+func (db *database) find(key *table.Key, now int64) table.Entry {
+	e := db.keys.Find(key)
+	if e.Exists() && isDue(e, now) {
+		e = db.settle(e, key.Hash, now)
+		db.report()
+	}
+	return e
+}
+
+func isDue(e table.Entry, now int64) bool { return e.Expired(now) || counterOf(e).Next() <= now }
+
+// isGone reports whether settling would remove the entry.
+func isGone(e table.Entry, now int64) bool {
+	end := endOf(e)
+	return end != 0 && end <= now
+}
+
+// endOf returns when an entry will go if it is left alone, or 0 for never. A
+// counter without a label goes with its last hit.
+func endOf(e table.Entry) int64 {
+	end := e.Deadline()
+	if c := counterOf(e); c.Len() > 0 && len(c.Label()) == 0 {
+		if last, _ := c.Decrement(c.Len() - 1); end == 0 || last < end {
+			return last
+		}
+	}
+	return end
+}
+
+// counterOf returns the entry's counter, or nil if it is of another kind.
+func counterOf(e table.Entry) pocket.Counter {
+	if !Kind(e.Kind()).leaks() {
+		return nil
+	}
+	return e.Bytes()
+}
+
+func (db *database) settle(e table.Entry, hash uint32, now int64) table.Entry {
+	if isGone(e, now) {
+		db.delete(e, hash)
+		return table.Entry{}
+	}
+	c := counterOf(e)
+	db.pockets.Remove(c, hash)
+	e = applyEdit(e, c.Leak(now))
+	db.pockets.Add(e.Bytes(), hash)
+	return e
+}
+
+func applyEdit(e table.Entry, edit pocket.Edit) table.Entry {
+	if edit.Cut == 0 && len(edit.Insert) == 0 {
+		return e
+	}
+	return e.Splice(edit.Offset, edit.Cut, edit.Insert)
+}
+
+// put gives a key a value, whether or not e exists.
+func (db *database) put(e table.Entry, key *table.Key, v table.Value) table.Entry {
+	if e.Exists() {
+		db.pockets.Remove(counterOf(e), key.Hash)
+		e = e.Replace(v)
+	} else {
+		e = db.keys.Insert(key, v)
+	}
+	db.pockets.Add(counterOf(e), key.Hash)
+	return e
+}
+
+func (db *database) delete(e table.Entry, hash uint32) {
+	db.pockets.Remove(counterOf(e), hash)
+	e.Delete()
+}
+
+// addHits changes by n the hits of a counter that leak at an instant.
+func (db *database) addHits(e table.Entry, hash uint32, at, n int64) table.Entry {
+	c := counterOf(e)
+	oldest := c.Next()
+	rebook := at < oldest || at == oldest && n < 0
+	if rebook {
+		db.pockets.Remove(c, hash)
+	}
+	e = applyEdit(e, c.Add(at, n, db.buf[:]))
+	if rebook {
+		db.pockets.Add(e.Bytes(), hash)
+	}
+	return e
+}
+
+// reclaim drains some pockets or sweeps some expired keys, and reports whether
+// there were any.
+func (db *database) reclaim(now int64, eager bool) bool {
+	defer db.report()
+	const countersPerStep = 256
+	drained := 0
+	for drained < countersPerStep && db.drainOne(now) {
+		drained++
+	}
+	swept := db.keys.Sweep(now, eager, func(e table.Entry) {
+		if c := counterOf(e); c != nil {
+			db.pockets.Remove(c, table.Hash(e.Name()))
+		}
+	})
+	return swept || drained > 0
+}
+
+func (db *database) drainOne(now int64) bool {
+	ticket, hash, ok := db.pockets.Due(now)
+	if !ok {
+		return false
+	}
+	for e := range db.keys.WithHash(hash) {
+		if c := counterOf(e); c.Len() > 0 && c.Ticket() == ticket {
+			db.settle(e, hash, now)
+			return true
+		}
+	}
+	panic("store: a pocket names a counter that is not there")
+}

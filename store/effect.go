@@ -1,0 +1,165 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"seep/clock"
+	"seep/store/table"
+)
+
+// Format is the version of the encoding of effects and of the values in them.
+const Format = 1
+
+// effect is a change and the key that it was made to. It says what happened,
+// not which command did it, and refers to no other shard's state.
+//
+//	1 byte      op
+//	1           shard
+//	1           database, plus 128 if the key is that of a counter
+//	uvarint, n  name
+//	...         the operands of the op, in the order kind (1 byte), x and y
+//	            (varints), data (uvarint, n)
+type effect struct {
+	shard, db int
+	key       table.Key
+	change
+}
+
+const apartBit = 128
+
+// operands says which fields of a change an op uses.
+var operands = [ops]struct{ kind, x, y, data bool }{
+	opPut:    {kind: true, x: true, data: true},
+	opExpire: {x: true},
+	opSplice: {x: true, y: true, data: true},
+	opHits:   {x: true, y: true},
+}
+
+// appendEffect encodes an effect, and also returns its own copy of the name.
+// The data, if the op has any, comes last.
+func appendEffect(dst []byte, shard, db int, key *table.Key, c *change) (effects, name []byte) {
+	if key.Apart {
+		db |= apartBit
+	}
+	dst = appendBytes(append(dst, byte(c.op), byte(shard), byte(db)), key.Name)
+	name = dst[len(dst)-len(key.Name):]
+	uses := operands[c.op]
+	if uses.kind {
+		dst = append(dst, byte(c.kind))
+	}
+	if uses.x {
+		dst = binary.AppendVarint(dst, c.x)
+	}
+	if uses.y {
+		dst = binary.AppendVarint(dst, c.y)
+	}
+	if uses.data {
+		dst = appendBytes(dst, c.data)
+	}
+	return dst, name
+}
+
+func appendBytes(dst, p []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(p))), p...)
+}
+
+// decoder reads effects. After a failure it returns zeros.
+type decoder struct {
+	rest   []byte
+	failed bool
+}
+
+func (d *decoder) effect(e *effect) bool {
+	e.change = change{op: op(d.byte())}
+	e.shard = int(d.byte())
+	db := d.byte()
+	e.db, e.key.Apart = int(db&^apartBit), db&apartBit != 0
+	if e.op == 0 || e.op >= ops || e.db >= Databases {
+		return false
+	}
+	e.key.Name = d.bytes()
+	uses := operands[e.op]
+	if uses.kind {
+		e.kind = Kind(d.byte())
+	}
+	if uses.x {
+		e.x = d.varint()
+	}
+	if uses.y {
+		e.y = d.varint()
+	}
+	if uses.data {
+		e.data = d.bytes()
+	}
+	return !d.failed
+}
+
+func (d *decoder) take(n int, ok bool) []byte {
+	if !ok || n > len(d.rest) {
+		d.rest, d.failed = nil, true
+		return nil
+	}
+	taken := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return taken
+}
+
+func (d *decoder) byte() byte {
+	if b := d.take(1, true); b != nil {
+		return b[0]
+	}
+	return 0
+}
+
+func (d *decoder) varint() int64 {
+	x, n := binary.Varint(d.rest)
+	d.take(n, n > 0)
+	return x
+}
+
+func (d *decoder) bytes() []byte {
+	size, n := binary.Uvarint(d.rest)
+	d.take(n, n > 0)
+	return d.take(int(size), size <= uint64(len(d.rest)))
+}
+
+// Apply replays the effects of one transaction that ran at the given instant,
+// leaving out the shards that skip names; skip may be nil. It may be called
+// from several goroutines, so long as each shard gets its effects in order.
+// After an error the store is fit only to be closed.
+func (s *Store) Apply(at clock.Instant, effects []byte, skip func(shard int) bool) error {
+	var e effect
+	for d := (decoder{rest: effects}); len(d.rest) > 0; {
+		if !d.effect(&e) {
+			return errors.New("an effect is malformed")
+		}
+		if (skip == nil || !skip(e.shard)) && !s.shards[e.shard].replay(at, &e) {
+			return fmt.Errorf("an effect of type %d does not fit its key in shard %d", e.op, e.shard)
+		}
+	}
+	return nil
+}
+
+func (sh *shard) replay(at clock.Instant, e *effect) bool {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	sh.advance(at)
+	if e.op == opFlush {
+		sh.databases[e.db].close()
+		sh.databases[e.db] = nil
+		return true
+	}
+	db, now := sh.database(e.db), at.Milli()
+	e.key.Hash = table.Hash(e.key.Name)
+	entry := db.find(&e.key, now)
+	if !e.fits(entry) {
+		return false
+	}
+	if entry = e.apply(db, &e.key, entry); entry.Exists() {
+		entry.Touch(now)
+	}
+	db.report()
+	return true
+}

@@ -1,0 +1,169 @@
+package store
+
+import (
+	"seep/slot"
+	"seep/store/table"
+)
+
+// Key is a transaction's handle on one key, which need not exist.
+//
+// Bytes that it returns belong to the store. They must not be changed, and
+// they last only until the transaction next writes or first uses another key.
+// They may be passed to a write.
+type Key struct {
+	tx    *Tx
+	shard *shard
+	slot  int
+	db    int
+	id    table.Key
+
+	// entry is good while this is the database and it has this stamp.
+	foundIn *database
+	stamp   uint64
+	entry   table.Entry
+}
+
+// Key declares a key of a numbered database. Declare keys before [Tx.Run] so
+// that their shards are locked; see [Tx.Err] for those that come up later.
+func (tx *Tx) Key(db int, name []byte) *Key {
+	if counter, ok := counterName(name); ok {
+		return tx.CounterKey(db, counter)
+	}
+	return tx.declare(db, name, false)
+}
+
+// CounterKey declares the key of the mCaptcha counter with the given name.
+func (tx *Tx) CounterKey(db int, name []byte) *Key { return tx.declare(db, name, true) }
+
+// Challenge returns the key of a challenge. k is the key of its captcha.
+func (k *Key) Challenge(id []byte) *Key {
+	tx := k.tx
+	start := len(tx.scratch)
+	tx.scratch = appendChallengeName(tx.scratch, k.id.Name, id)
+	return tx.declare(k.db, tx.scratch[start:], false)
+}
+
+func (tx *Tx) declare(db int, name []byte, apart bool) *Key {
+	k := tx.newKey()
+	k.slot, k.db = slot.Of(name), db
+	k.id.Name, k.id.Apart, k.id.Hash = name, apart, table.Hash(name)
+	if tx.store == nil {
+		tx.wanted.add(k.slot / SlotsPerShard)
+	} else {
+		k.shard = tx.reach(k.slot / SlotsPerShard)
+	}
+	return k
+}
+
+// Slot returns the key's hash slot.
+func (k *Key) Slot() int { return k.slot }
+
+// Is reports whether two handles are on the same key.
+func (k *Key) Is(other *Key) bool {
+	return k.db == other.db && k.id.Apart == other.id.Apart && string(k.id.Name) == string(other.id.Name)
+}
+
+// find returns the key's entry, settled.
+func (k *Key) find() table.Entry {
+	db := k.shard.databases[k.db]
+	if db == nil {
+		return table.Entry{}
+	}
+	if db != k.foundIn || db.keys.Stamp() != k.stamp {
+		k.remember(db, db.find(&k.id, k.tx.millis))
+	}
+	return k.entry
+}
+
+func (k *Key) remember(db *database, e table.Entry) {
+	k.foundIn, k.stamp, k.entry = db, db.keys.Stamp(), e
+	if e.Exists() {
+		e.Touch(k.tx.millis)
+	}
+}
+
+// Exists reports whether the key exists.
+func (k *Key) Exists() bool { return k.find().Exists() }
+
+// Kind returns the kind of the key's value.
+func (k *Key) Kind() Kind {
+	if e := k.find(); e.Exists() {
+		return Kind(e.Kind())
+	}
+	return None
+}
+
+// Get returns a value of the given kind, or nil if the key does not exist.
+func (k *Key) Get(kind Kind) ([]byte, error) {
+	switch e := k.find(); {
+	case !e.Exists():
+		return nil, nil
+	case Kind(e.Kind()) != kind:
+		return nil, ErrWrongType
+	default:
+		return e.Bytes(), nil
+	}
+}
+
+// Deadline returns the millisecond of store time at which the key expires, or 0.
+func (k *Key) Deadline() int64 {
+	if e := k.find(); e.Exists() {
+		return e.Deadline()
+	}
+	return 0
+}
+
+// End is like Deadline, but knows that a counter goes with its last hit.
+func (k *Key) End() int64 {
+	if e := k.find(); e.Exists() {
+		return endOf(e)
+	}
+	return 0
+}
+
+// Set gives the key a value and a deadline, 0 for none, whatever it held.
+func (k *Key) Set(kind Kind, value []byte, deadline int64) {
+	if deadline != 0 && deadline <= k.tx.millis {
+		k.Delete()
+		return
+	}
+	k.write(&change{op: opPut, kind: kind, x: deadline, data: value})
+}
+
+// Update is Set with the deadline that the key has.
+func (k *Key) Update(kind Kind, value []byte) { k.Set(kind, value, k.Deadline()) }
+
+// Splice replaces cut bytes at offset, in the value of a key that exists and
+// is not a counter, with insert. It costs the journal only the change.
+func (k *Key) Splice(offset, cut int, insert []byte) {
+	k.write(&change{op: opSplice, x: int64(offset), y: int64(cut), data: insert})
+}
+
+// Expire changes the deadline of a key that exists; 0 removes it.
+func (k *Key) Expire(deadline int64) {
+	if deadline != 0 && deadline <= k.tx.millis {
+		k.Delete()
+		return
+	}
+	k.write(&change{op: opExpire, x: deadline})
+}
+
+// Delete removes the key, and reports whether it existed.
+func (k *Key) Delete() bool {
+	existed := k.Exists()
+	if existed {
+		k.write(&change{op: opDelete})
+	}
+	return existed
+}
+
+// Rename moves a key that exists, with its deadline and its pending hits.
+func (k *Key) Rename(to *Key) {
+	if k.Is(to) {
+		return
+	}
+	to.find() // settling it may move what k holds
+	moved := wholeValue(k.find())
+	to.write(&moved)
+	k.Delete()
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"errors"
+	"math"
+	"math/bits"
+
+	"seep/clock"
+)
+
+// errBusyShard makes Run start over, with more shards locked from the start.
+var errBusyShard = errors.New("ERR a shard is busy")
+
+type shardSet [Shards / 64]uint64
+
+func (s *shardSet) add(n int)      { s[n/64] |= 1 << (n % 64) }
+func (s *shardSet) has(n int) bool { return s[n/64]&(1<<(n%64)) != 0 }
+
+// DeclareShard makes the transaction hold a shard, as declaring one of its keys would.
+func (tx *Tx) DeclareShard(n int) {
+	if tx.store == nil {
+		tx.wanted.add(n)
+	} else {
+		tx.reach(n)
+	}
+}
+
+// DeclareAll makes the transaction hold every shard.
+func (tx *Tx) DeclareAll() {
+	if tx.store != nil && len(tx.held) < Shards {
+		tx.err = errBusyShard
+	}
+	for i := range tx.wanted {
+		tx.wanted[i] = math.MaxUint64
+	}
+}
+
+// lock takes the wanted shards in ascending order, and fixes the time.
+func (tx *Tx) lock(s *Store, now clock.Reading) {
+	tx.store, tx.err, tx.growth = s, nil, growth{}
+	tx.effects, tx.scratch = tx.effects[:0], tx.scratch[:0]
+	for i, word := range &tx.wanted {
+		for ; word != 0; word &= word - 1 {
+			sh := &s.shards[i*64+bits.TrailingZeros64(word)]
+			sh.mu.Lock()
+			tx.held = append(tx.held, sh)
+			now.Now = max(now.Now, sh.now)
+			if sh.closed {
+				tx.err = ErrClosed
+			}
+		}
+	}
+	for _, sh := range tx.held {
+		sh.now = now.Now
+	}
+	for _, k := range tx.keys[:tx.declared] {
+		k.shard, k.foundIn = &s.shards[k.slot/SlotsPerShard], nil
+	}
+	tx.now, tx.millis = now, now.Now.Milli()
+}
+
+// reach returns a shard that the transaction turns out to need while it runs.
+// Waiting for it could deadlock, so it is taken only if it is free. It also
+// has to fit in: not ahead of the transaction's time, and on the same side of
+// a snapshot in progress. Otherwise reach returns nil and fails the attempt.
+func (tx *Tx) reach(n int) *shard {
+	sh := &tx.store.shards[n]
+	if tx.err != nil {
+		return nil
+	}
+	if tx.wanted.has(n) {
+		return sh
+	}
+	tx.wanted.add(n)
+	if !sh.mu.TryLock() {
+		tx.err = errBusyShard
+		return nil
+	}
+	tx.held = append(tx.held, sh)
+	if sh.closed || sh.unsaved != tx.held[0].unsaved || sh.advance(tx.now.Now) > tx.millis {
+		tx.err = errBusyShard
+		return nil
+	}
+	return sh
+}
+
+func (tx *Tx) unlock() {
+	for _, sh := range tx.held {
+		sh.mu.Unlock()
+	}
+	tx.store, tx.held = nil, tx.held[:0]
+}

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"errors"
+	"sync/atomic"
+)
+
+// ErrOutOfMemory reports that a transaction would have passed the memory limit.
+var ErrOutOfMemory = errors.New("OOM command not allowed when used memory > 'maxmemory'.")
+
+// Policy says which keys may be evicted to make room.
+type Policy int32
+
+// The eviction policies. None of them evicts a captcha.
+const (
+	NoEviction  Policy = iota
+	AllKeysLRU         // the least recently used keys
+	VolatileLRU        // the least recently used of those that would go by themselves
+)
+
+// reserveShare is the part of the limit that keys which exist may grow by,
+// beyond it: a caller who is being counted goes on being counted.
+const reserveShare = 16
+
+// Memory counts and limits the bytes that the stores of one node take for
+// their keys. The zero value has no limit.
+type Memory struct {
+	limit   atomic.Int64
+	policy  atomic.Int32
+	evicted atomic.Int64
+	_       [64]byte // used is written often, and the rest is read often
+	used    atomic.Int64
+}
+
+// SetLimit sets the limit in bytes, 0 for none, and what happens at it.
+func (m *Memory) SetLimit(bytes int64, policy Policy) {
+	m.limit.Store(bytes)
+	m.policy.Store(int32(policy))
+}
+
+// Used returns the bytes in use.
+func (m *Memory) Used() int64 { return m.used.Load() }
+
+// Evicted returns the number of keys that were evicted.
+func (m *Memory) Evicted() int64 { return m.evicted.Load() }
+
+// growth is what a transaction has added, net.
+type growth struct{ keys, bytes int }
+
+// allows reports whether growth that has already been counted may stay.
+func (m *Memory) allows(g growth) bool {
+	limit := m.limit.Load()
+	switch {
+	case limit == 0 || g.bytes <= 0:
+		return true
+	case g.keys > 0:
+		return m.used.Load() <= limit
+	default:
+		return m.used.Load()-limit/reserveShare <= limit
+	}
+}

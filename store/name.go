@@ -1,0 +1,69 @@
+package store
+
+import (
+	"bytes"
+	"strconv"
+
+	"seep/slot"
+	"seep/store/table"
+)
+
+// Counters and challenges are keys like any other, under names that hash to
+// the slot of their captcha's name:
+//
+//	mcap:captcha::{NAME}
+//	mcap:challenge::{NAME}:ID
+//
+// A name that is empty or holds "}" cannot be a hash tag. A number with the
+// same slot stands in for it:
+//
+//	mcap:captcha::{TAG}:NAME
+//	mcap:challenge::{TAG}LENGTH:NAME:ID
+//
+// The table holds a counter under NAME alone, marked as apart.
+const (
+	counterPrefix   = "mcap:captcha::{"
+	challengePrefix = "mcap:challenge::{"
+)
+
+func canBeTag(name []byte) bool { return len(name) > 0 && bytes.IndexByte(name, '}') < 0 }
+
+// counterName returns the NAME in the key of a counter.
+func counterName(key []byte) (name []byte, ok bool) {
+	rest, ok := bytes.CutPrefix(key, []byte(counterPrefix))
+	if !ok {
+		return nil, false
+	}
+	tag, rest, ok := bytes.Cut(rest, []byte("}"))
+	if len(rest) == 0 {
+		return tag, ok && len(tag) > 0
+	}
+	name, ok = bytes.CutPrefix(rest, []byte(":"))
+	return name, ok && !canBeTag(name) && string(tag) == slot.Tag(slot.Of(name))
+}
+
+// appendKeyName appends the name by which clients know an entry.
+func appendKeyName(dst []byte, e table.Entry) []byte {
+	name := e.Name()
+	if !e.Apart() {
+		return append(dst, name...)
+	}
+	dst = append(dst, counterPrefix...)
+	if canBeTag(name) {
+		return append(append(dst, name...), '}')
+	}
+	dst = append(dst, slot.Tag(slot.Of(name))...)
+	return append(append(dst, "}:"...), name...)
+}
+
+func appendChallengeName(dst, captcha, id []byte) []byte {
+	dst = append(dst, challengePrefix...)
+	if canBeTag(captcha) {
+		dst = append(append(dst, captcha...), '}')
+	} else {
+		dst = append(append(dst, slot.Tag(slot.Of(captcha))...), '}')
+		dst = append(strconv.AppendInt(dst, int64(len(captcha)), 10), ':')
+		dst = append(dst, captcha...)
+	}
+	return append(append(dst, ':'), id...)
+}

@@ -1,0 +1,72 @@
+package store
+
+import "seep/store/table"
+
+// Cursor is a place in the order in which keys are scanned: a shard, and a
+// position in its table. It stays good however the table grows and shrinks.
+type Cursor uint64
+
+// End is the first cursor past the last shard.
+const End Cursor = Shards << 32
+
+// Shard returns the number of the shard that the cursor is in.
+func (c Cursor) Shard() int { return int(c >> 32) }
+
+// NextShard returns the start of the shard after the cursor's.
+func (c Cursor) NextShard() Cursor { return Cursor(c.Shard()+1) << 32 }
+
+// Scan visits the keys of a database from the cursor on, until it has seen
+// about count of them or the end of the cursor's shard, which the transaction
+// must hold. It returns where to go on. A name is good only during its visit.
+func (tx *Tx) Scan(db int, from Cursor, count int, visit func(name []byte, kind Kind)) Cursor {
+	var name []byte
+	return tx.scan(db, from, count, func(e table.Entry) {
+		name = appendKeyName(name[:0], e)
+		visit(name, Kind(e.Kind()))
+	})
+}
+
+func (tx *Tx) scan(db int, from Cursor, count int, visit func(table.Entry)) Cursor {
+	d := tx.store.shards[from.Shard()].databases[db]
+	if d == nil {
+		return from.NextShard()
+	}
+	position := uint32(from)
+	for count > 0 {
+		position = d.keys.Scan(position, func(e table.Entry) {
+			if count--; !isGone(e, tx.millis) {
+				visit(e)
+			}
+		})
+		if position == 0 {
+			return from.NextShard()
+		}
+	}
+	return Cursor(from.Shard())<<32 | Cursor(position)
+}
+
+// Size is how much a database holds. It includes what has fallen due since
+// the wheel, or [Tx.Settle], last came by.
+type Size struct {
+	Keys     int
+	Expiring int // keys that have a deadline
+	Leaking  int // counters that have pending hits
+}
+
+// AddSize adds to total a database's part in a shard that the transaction holds.
+func (tx *Tx) AddSize(total *Size, shard, db int) {
+	if d := tx.store.shards[shard].databases[db]; d != nil {
+		total.Keys += d.keys.Len()
+		total.Expiring += d.keys.Expiring()
+		total.Leaking += d.pockets.Len()
+	}
+}
+
+// Settle removes all that is due from a database's part in a shard that the
+// transaction holds.
+func (tx *Tx) Settle(shard, db int) {
+	d := tx.store.shards[shard].databases[db]
+	for d != nil && d.reclaim(tx.millis, true) {
+		continue
+	}
+}

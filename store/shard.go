@@ -1,0 +1,96 @@
+package store
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"seep/clock"
+	"seep/timerwheel"
+)
+
+// never is a millisecond that does not come.
+const never = math.MaxInt64
+
+// shard is the unit of locking, of snapshots and of placement in a cluster.
+type shard struct {
+	store   *Store
+	number  int
+	changes atomic.Uint64
+
+	mu        sync.Mutex // guards what follows; several are taken in ascending order
+	now       clock.Instant
+	closed    bool
+	unsaved   bool  // the snapshot in progress has yet to copy this shard
+	alarm     int64 // the millisecond that timer is set for
+	watches   map[watchedKey][]*Watch
+	databases [Databases]*database // nil until written to
+	timer     timerwheel.Timer
+}
+
+// advance moves the shard's time forward to now, and returns that time in milliseconds.
+func (sh *shard) advance(now clock.Instant) int64 {
+	sh.now = max(sh.now, now)
+	return sh.now.Milli()
+}
+
+// database returns a database that can be written to.
+func (sh *shard) database(n int) *database {
+	if sh.databases[n] == nil {
+		sh.databases[n] = newDatabase(sh.store.memory)
+	}
+	return sh.databases[n]
+}
+
+// setAlarm makes sure that the wheel comes by at the given millisecond.
+func (sh *shard) setAlarm(at int64) {
+	if at >= sh.alarm || sh.store.wheel == nil {
+		return
+	}
+	// The wheel does not see the wall clock step forward, so never sleep long.
+	const longestSleep = int64(time.Minute / time.Millisecond)
+	sleep := min(at-sh.now.Milli(), longestSleep)
+	sh.alarm = sh.now.Milli() + sleep
+	sh.store.wheel.Schedule(&sh.timer, time.Duration(sleep)*time.Millisecond)
+}
+
+// wake is the shard's timer.
+func (sh *shard) wake() { sh.reclaim(sh.store.clock.Read().Now, false) }
+
+func (sh *shard) settle(now clock.Instant) {
+	for sh.reclaim(now, true) {
+		continue
+	}
+}
+
+// reclaim takes one bounded step toward removing what is due, and reports
+// whether there was anything. It leaves the alarm set for the next step.
+func (sh *shard) reclaim(now clock.Instant, eager bool) (found bool) {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	sh.advance(now)
+	next := int64(never)
+	for _, db := range sh.databases {
+		if db != nil {
+			found = found || db.reclaim(now.Milli(), eager)
+			next = min(next, db.nextDue())
+		}
+	}
+	sh.alarm = never
+	sh.setAlarm(next)
+	return found
+}
+
+func (sh *shard) close() {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	if wheel := sh.store.wheel; wheel != nil {
+		wheel.Cancel(&sh.timer)
+	}
+	for i, db := range sh.databases {
+		db.close()
+		sh.databases[i] = nil
+	}
+	sh.closed = true
+}

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"sync"
+
+	"seep/clock"
+	"seep/store/table"
+)
+
+// Image is a copy of one shard.
+type Image struct {
+	Shard    int
+	At       clock.Instant
+	Position Position // it holds the journal's records up to here, and none after
+
+	databases [Databases]table.Frozen
+	filled    [Databases]bool
+}
+
+// snapshot is the state of a call to [Store.Snapshot].
+type snapshot struct {
+	mu    sync.Mutex
+	taken []*Image // waiting to be saved
+	spare *Image   // saved, and kept for its memory
+	err   error
+}
+
+// Snapshot gives save an image of each shard, in any order and with no lock
+// held. An image is good only during the call. Clients go on meanwhile, yet
+// each transaction is in the images whole or not at all.
+func (s *Store) Snapshot(save func(*Image) error) error {
+	snap := new(snapshot)
+	if !s.snapshot.CompareAndSwap(nil, snap) {
+		return errors.New("a snapshot is already in progress")
+	}
+	defer s.snapshot.Store(nil)
+	s.markUnsaved(true)
+	defer s.markUnsaved(false)
+
+	for i := range s.shards {
+		sh := &s.shards[i]
+		sh.mu.Lock()
+		if sh.unsaved {
+			snap.take(sh)
+		}
+		sh.mu.Unlock()
+		if err := snap.drain(save); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// markUnsaved changes all shards at once, as far as any transaction can tell.
+func (s *Store) markUnsaved(unsaved bool) {
+	for i := range s.shards {
+		s.shards[i].mu.Lock()
+	}
+	for i := range s.shards {
+		s.shards[i].unsaved = unsaved
+		s.shards[i].mu.Unlock()
+	}
+}
+
+// saveBeforeWriting keeps a snapshot from holding half of a transaction. One
+// that holds a shard which was already copied has to stay out of it entirely,
+// or a RENAME would lose or double its key.
+func (tx *Tx) saveBeforeWriting(sh *shard) {
+	if sh.unsaved && slices.ContainsFunc(tx.held, func(other *shard) bool { return !other.unsaved }) {
+		tx.store.snapshot.Load().take(sh)
+	}
+}
+
+// take copies a shard that the caller has locked.
+func (snap *snapshot) take(sh *shard) {
+	snap.mu.Lock()
+	defer snap.mu.Unlock()
+	image := snap.spare
+	if snap.spare = nil; image == nil {
+		image = new(Image)
+	}
+	position, err := sh.store.journal.Commit(sh.now, nil)
+	if sh.closed {
+		err = ErrClosed
+	}
+	if err != nil {
+		snap.err = err
+	}
+	image.Shard, image.At, image.Position = sh.number, sh.now, position
+	for n, db := range sh.databases {
+		if image.filled[n] = db != nil; db != nil {
+			db.keys.Freeze(&image.databases[n])
+		}
+	}
+	sh.unsaved = false
+	snap.taken = append(snap.taken, image)
+}
+
+func (snap *snapshot) drain(save func(*Image) error) error {
+	snap.mu.Lock()
+	taken, err := snap.taken, snap.err
+	snap.taken = nil
+	snap.mu.Unlock()
+	if err != nil || len(taken) == 0 {
+		return err
+	}
+	for _, image := range taken {
+		if err := save(image); err != nil {
+			return err
+		}
+	}
+	snap.mu.Lock()
+	defer snap.mu.Unlock()
+	snap.spare = taken[0]
+	return nil
+}
+
+// Chunks yields the effects that rebuild the shard, in pieces of about the
+// given size, each to be applied at the image's instant. A chunk is good only
+// until the next.
+func (im *Image) Chunks(size int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		var chunk []byte
+		for db := range im.databases {
+			if !im.filled[db] {
+				continue
+			}
+			for e := range im.databases[db].All() {
+				if isGone(e, im.At.Milli()) {
+					continue
+				}
+				value := wholeValue(e)
+				chunk, _ = appendEffect(chunk, im.Shard, db, &table.Key{Name: e.Name(), Apart: e.Apart()}, &value)
+				if len(chunk) >= size {
+					if !yield(chunk) {
+						return
+					}
+					chunk = chunk[:0]
+				}
+			}
+		}
+		if len(chunk) > 0 {
+			yield(chunk)
+		}
+	}
+}

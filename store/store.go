@@ -1,0 +1,118 @@
+// Package store holds the keys.
+//
+// Keys are spread over shards, each a run of hash slots with a lock of its
+// own. All access goes through a transaction ([Tx]), which locks the shards
+// that it needs, sees one instant, and either hands all of its effects to the
+// [Journal] or leaves no trace.
+//
+// A key is settled before it is used: what has expired or leaked is removed.
+// The wheel only reclaims the rest, so answers depend on the time alone.
+// Settling is never journaled. Replay repeats it, which works because time
+// never runs backward within a shard.
+package store
+
+import (
+	"sync/atomic"
+
+	"seep/clock"
+	"seep/slot"
+	"seep/timerwheel"
+)
+
+const (
+	// Shards is the number of shards. A hash tag keeps its keys in one.
+	Shards = 256
+	// SlotsPerShard is the length of the run of slots that a shard holds.
+	SlotsPerShard = slot.Count / Shards
+	// Databases is the number of numbered databases.
+	Databases = 16
+)
+
+// Position is a place in a journal. Later records have higher ones.
+type Position uint64
+
+// Journal makes effects safe. It is the only part of a request's path that
+// differs between a node without persistence, one with a log, and a cluster.
+type Journal interface {
+	// Commit ends a transaction, whose shards are still locked. The effects
+	// are empty for a read, and good only during the call. It returns the
+	// position that the reply has to wait for. An error undoes the
+	// transaction and becomes the reply, so it starts with a code.
+	Commit(at clock.Instant, effects []byte) (Position, error)
+	// Wait returns once everything up to the position is safe. No lock is
+	// held. An error becomes the reply to each command that waited.
+	Wait(Position) error
+}
+
+// noJournal keeps nothing, so there is nothing to wait for.
+type noJournal struct{}
+
+func (noJournal) Commit(clock.Instant, []byte) (Position, error) { return 0, nil }
+func (noJournal) Wait(Position) error                            { return nil }
+
+// Options are what a store shares with the rest of its node.
+type Options struct {
+	Clock  *clock.Clock
+	Memory *Memory
+}
+
+// Store is a set of keys with one clock and one journal.
+type Store struct {
+	shards  [Shards]shard
+	clock   *clock.Clock
+	memory  *Memory
+	journal Journal
+	wheel   *timerwheel.Wheel // nil until Start
+
+	evictor  evictor
+	snapshot atomic.Pointer[snapshot] // the one in progress
+}
+
+// New returns an empty store. Until Start, only Apply changes it.
+func New(o Options) *Store {
+	s := &Store{clock: o.Clock, memory: o.Memory, journal: noJournal{}}
+	for i := range s.shards {
+		sh := &s.shards[i]
+		sh.store, sh.number, sh.alarm = s, i, never
+		sh.timer.Fire = sh.wake
+	}
+	return s
+}
+
+// Start settles what is due and readies the store for transactions. From now
+// on the wheel reclaims what expires or leaks. The journal may be nil.
+func (s *Store) Start(journal Journal, wheel *timerwheel.Wheel) {
+	if journal != nil {
+		s.journal = journal
+	}
+	s.wheel = wheel
+	s.Settle(s.clock.Read().Now)
+}
+
+// Settle removes all that has expired or leaked by now, a shard at a time.
+func (s *Store) Settle(now clock.Instant) {
+	for i := range s.shards {
+		s.shards[i].settle(now)
+	}
+}
+
+// Now reads the store's clock.
+func (s *Store) Now() clock.Reading { return s.clock.Read() }
+
+// Wait returns once a transaction that ended at the position is safe.
+func (s *Store) Wait(p Position) error { return s.journal.Wait(p) }
+
+// Changes returns the number of changes that transactions have made.
+func (s *Store) Changes() (n uint64) {
+	for i := range s.shards {
+		n += s.shards[i].changes.Load()
+	}
+	return n
+}
+
+// Close frees the store's memory. Transactions that come later fail.
+func (s *Store) Close() {
+	for i := range s.shards {
+		s.shards[i].close()
+	}
+}

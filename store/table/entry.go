@@ -1,0 +1,167 @@
+package table
+
+import "slices"
+
+// Entry is a key in a table, good until the table's stamp changes. Methods
+// that may move it return its new place.
+type Entry struct {
+	table   *Table
+	segment *segment
+	cell    *cell
+}
+
+// Exists reports whether there is such a key. If not, no other method works.
+func (e Entry) Exists() bool { return e.cell != nil }
+
+// Apart returns [Key.Apart].
+func (e Entry) Apart() bool { return e.cell.flags&apart != 0 }
+
+// Kind returns [Value.Kind].
+func (e Entry) Kind() uint8 { return uint8(e.cell.flags % MaxKind) }
+
+// Deadline returns [Value.Deadline].
+func (e Entry) Deadline() int64 { return e.cell.deadline }
+
+// Expired reports whether the entry's deadline has come.
+func (e Entry) Expired(now int64) bool { return e.cell.deadline != 0 && e.cell.deadline <= now }
+
+// Boxed reports whether the entry's bytes are on the Go heap. Those outlast
+// the entry: Replace and Delete leave them as they are.
+func (e Entry) Boxed() bool { return e.cell.flags&boxed != 0 }
+
+// Name returns the name of the key.
+func (e Entry) Name() []byte {
+	if e.Boxed() {
+		return e.box().name
+	}
+	return e.cell.name()
+}
+
+// Bytes returns [Value.Bytes], never nil. The caller may change them in place.
+func (e Entry) Bytes() []byte {
+	if e.Boxed() {
+		return slices.Clip(e.box().bytes)
+	}
+	return e.cell.value()
+}
+
+// Object returns [Value.Object]. After changing it, call [Entry.Weigh].
+func (e Entry) Object() Object {
+	if e.Boxed() {
+		return e.box().object
+	}
+	return nil
+}
+
+// Weigh brings the table's count of bytes up to date with a boxed entry.
+func (e Entry) Weigh() { e.table.bytes += e.box().weigh() }
+
+// SetDeadline changes the entry's deadline.
+func (e Entry) SetDeadline(deadline int64) {
+	t, s := e.table, e.segment
+	if e.cell.deadline != 0 {
+		t.expiring--
+	}
+	if e.cell.deadline = deadline; deadline != 0 {
+		t.expiring++
+		s.soonest = min(s.soonest, deadline)
+		t.soonest = min(t.soonest, s.nextSweep())
+	}
+}
+
+// The time of last use is kept in ticks of 32 ms, and wraps after six days.
+const (
+	usedShift = 5
+	usedMask  = 1<<24 - 1
+)
+
+// Touch notes that the entry was used at the given millisecond.
+func (e Entry) Touch(now int64) {
+	e.cell.usedHigh, e.cell.usedLow = uint8(now>>usedShift>>16), uint16(now>>usedShift)
+}
+
+// Idle returns roughly the milliseconds since Touch.
+func (e Entry) Idle(now int64) int64 {
+	used := int64(e.cell.usedHigh)<<16 | int64(e.cell.usedLow)
+	return (now>>usedShift - used) & usedMask << usedShift
+}
+
+// Replace gives the entry a new value, whose bytes must not lie in the table.
+func (e Entry) Replace(v Value) Entry {
+	if v.Object != nil || !e.cell.resize(len(v.Bytes)) {
+		return e.move(v, 0)
+	}
+	copy(e.cell.room(), v.Bytes)
+	e.cell.flags = e.cell.flags&apart | flags(v.Kind)
+	if v.Deadline != e.cell.deadline {
+		e.SetDeadline(v.Deadline)
+	}
+	return e
+}
+
+// Splice replaces cut bytes of the value, at offset, with insert, which must
+// not lie in the table. Repeated growth costs constant time per byte.
+func (e Entry) Splice(offset, cut int, insert []byte) Entry {
+	old := e.Bytes()
+	head, tail := old[:offset], old[offset+cut:]
+	size := len(head) + len(insert) + len(tail)
+	switch {
+	case e.cell.resize(size):
+		copy(e.cell.room()[offset+len(insert):], tail)
+		copy(e.cell.room()[offset:], insert)
+		return e
+	case e.Boxed() && size >= e.box().allocated/4:
+		e.box().splice(offset, cut, insert)
+		e.Weigh()
+		return e
+	}
+	var value []byte
+	if size <= maxCell {
+		value = e.table.scratchSpace()[maxName:maxName]
+	}
+	value = append(append(append(value, head...), insert...), tail...)
+	return e.move(Value{Kind: e.Kind(), Deadline: e.Deadline(), Bytes: value}, size/4)
+}
+
+// Delete removes the entry.
+func (e Entry) Delete() {
+	e.remove()
+	e.table.tidy(e.segment)
+}
+
+// move puts the key in a new cell.
+func (e Entry) move(v Value, spare int) Entry {
+	key, old := Key{Name: e.Name(), Apart: e.Apart()}, *e.cell
+	if !e.Boxed() {
+		key.Name = append(e.table.scratchSpace()[:0], key.Name...)
+	}
+	key.Hash = Hash(key.Name)
+	e.Delete()
+	e = e.table.insert(&key, v, spare)
+	e.cell.usedHigh, e.cell.usedLow = old.usedHigh, old.usedLow
+	return e
+}
+
+// remove deletes the entry and moves no other.
+func (e Entry) remove() {
+	t := e.table
+	e.segment.remove(Hash(e.Name()), e.cell)
+	e.SetDeadline(0)
+	if e.Boxed() {
+		t.bytes -= e.box().size
+		t.boxes.remove(e.cell.value())
+	}
+	t.bytes -= e.cell.size()
+	t.keys--
+	t.stamp++
+}
+
+func (e Entry) box() *box { return e.table.boxes.at(e.cell.value()) }
+
+// scratchSpace has room for a name and then a value that are between cells.
+func (t *Table) scratchSpace() []byte {
+	if t.scratch == nil {
+		t.scratch = make([]byte, maxName+maxCell)
+	}
+	return t.scratch
+}

@@ -1,0 +1,117 @@
+package table
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+)
+
+// A segment's block starts with room for the largest index. Cells follow, in
+// the order of their making. Pages that were never touched cost nothing.
+const (
+	slotSize   = 4
+	minSlots   = 16
+	maxSlots   = 4096
+	cellsStart = maxSlots * slotSize
+	cellsRoom  = blockSize - cellsStart
+	maxKeys    = maxSlots * 13 / 16
+)
+
+// segment holds the keys whose hashes start with the same depth bits.
+type segment struct {
+	index []slot // open addressing with linear probing, in hash order
+	block []byte
+	depth uint8
+	shift uint8  // takes a tag to its home in the index
+	first uint32 // the lowest hash that belongs here
+
+	keys      int
+	end       int // where the next cell goes
+	deadBytes int
+
+	soonest int64 // no deadline is earlier
+	rest    int64 // do not sweep again before this
+}
+
+// slot is 16 bits of a key's hash, those after the segment's own, and the
+// place of its cell in words. It is 0 if vacant.
+type slot uint32
+
+func (s slot) tag() uint16 { return uint16(s >> 16) }
+func (s slot) offset() int { return int(uint16(s)) * wordSize }
+
+func (s *segment) slot(hash uint32, offset int) slot {
+	return slot(s.tag(hash))<<16 | slot(offset/wordSize)
+}
+
+func (s *segment) tag(hash uint32) uint16 { return uint16(hash << (s.depth & 31) >> 16) }
+func (s *segment) home(tag uint16) int    { return int(tag >> (s.shift & 15)) }
+func (s *segment) after(i int) int        { return (i + 1) & (len(s.index) - 1) }
+func (s *segment) cell(offset int) *cell  { return cellAt(s.block, offset) }
+func (s *segment) cells() iter.Seq[*cell] { return liveCells(s.block[cellsStart:s.end]) }
+func (s *segment) liveBytes() int         { return s.end - cellsStart - s.deadBytes }
+func (s *segment) nextSweep() int64       { return max(s.soonest, s.rest) }
+
+func (s *segment) hasRoom(size int) bool {
+	return s.keys < len(s.index)*maxKeys/maxSlots && s.end+size <= blockSize
+}
+
+// add indexes a new cell of the given size.
+func (s *segment) add(hash uint32, size int) *cell {
+	added := s.slot(hash, s.end)
+	i := s.home(added.tag())
+	for s.index[i] != 0 {
+		i = s.after(i)
+	}
+	s.index[i] = added
+	c := s.cell(s.end)
+	c.words = uint8(size / wordSize)
+	s.end += size
+	s.keys++
+	return c
+}
+
+// adopt adds a copy of a cell, which may lie further on in this segment.
+func (s *segment) adopt(hash uint32, c *cell) {
+	if c.deadline != 0 {
+		s.soonest = min(s.soonest, c.deadline)
+	}
+	size := c.size()
+	copy(s.block[s.end:], c.bytes())
+	s.add(hash, size)
+}
+
+func (s *segment) remove(hash uint32, c *cell) {
+	removed := s.slot(hash, c.offsetIn(s.block))
+	gap := s.home(removed.tag())
+	for s.index[gap] != removed {
+		gap = s.after(gap)
+	}
+	// Close the gap with every later slot that would not be found across it.
+	mask := len(s.index) - 1
+	for i := s.after(gap); s.index[i] != 0; i = s.after(i) {
+		if (i-s.home(s.index[i].tag()))&mask >= (i-gap)&mask {
+			s.index[gap], gap = s.index[i], i
+		}
+	}
+	s.index[gap] = 0
+	c.flags |= dead
+	s.deadBytes += c.size()
+	s.keys--
+}
+
+// reset empties the segment, leaving its old cells in place to be adopted, and
+// gives it an index in which that many keys have room to grow.
+func (s *segment) reset(keys int) {
+	slots := minSlots
+	for slots < maxSlots && keys > slots*5/8 {
+		slots *= 2
+	}
+	if slots < len(s.index) {
+		release(s.block, slots*slotSize, len(s.index)*slotSize)
+	}
+	s.index = slotsIn(s.block, slots)
+	clear(s.index)
+	s.shift = uint8(16 - bits.TrailingZeros(uint(slots)))
+	s.keys, s.end, s.deadBytes, s.soonest = 0, cellsStart, 0, math.MaxInt64
+}

@@ -1,0 +1,155 @@
+package store
+
+import (
+	"errors"
+	"time"
+
+	"seep/clock"
+)
+
+// ErrClosed reports a transaction on a store that was closed.
+var ErrClosed = errors.New("TRYAGAIN the data is no longer served here; nothing was changed")
+
+// Tx is a transaction. Declare its keys, then call Run. The zero value is
+// ready, and so is one that has run. It is not safe for concurrent use.
+type Tx struct {
+	keys     []*Key // the first declared are in use, the rest are kept for reuse
+	declared int
+	wanted   shardSet
+
+	// While it runs:
+	store  *Store
+	held   []*shard
+	now    clock.Reading
+	millis int64
+	err    error
+
+	effects []byte
+	undo    []undoStep
+	scratch []byte
+	growth  growth
+}
+
+// Run locks the shards of the declared keys and calls body, at the given time
+// or, if one of those shards has seen a later one, at that. Either all of the
+// body's changes are committed, or none is and Run returns the reason.
+//
+// The body may be called again after its changes were undone, because it came
+// upon a key whose shard was busy or because room had to be made.
+//
+// The position is to be waited for even after an error, which may tell of a
+// change that is not yet safe.
+func (tx *Tx) Run(s *Store, now clock.Reading, body func() error) (Position, error) {
+	defer tx.Reset()
+	for attempts := 1; ; attempts++ {
+		position, err := tx.attempt(s, now, body)
+		switch {
+		case err == nil:
+			return position, nil
+		case errors.Is(err, errBusyShard):
+			if attempts > 1 {
+				tx.DeclareAll()
+			}
+		case errors.Is(err, ErrOutOfMemory) && attempts <= evictionAttempts && s.evict(now, tx.growth.bytes):
+		default:
+			return position, err
+		}
+	}
+}
+
+func (tx *Tx) attempt(s *Store, now clock.Reading, body func() error) (Position, error) {
+	declared := tx.declared
+	tx.lock(s, now)
+	defer tx.finish(declared)
+
+	err := tx.Err()
+	if err == nil {
+		err = body()
+	}
+	if fatal := tx.Err(); fatal != nil {
+		err = fatal
+	}
+	if err != nil {
+		tx.rollBack(savepoint{})
+	}
+	position, refusal := s.journal.Commit(tx.now.Now, tx.effects)
+	if refusal != nil {
+		return 0, refusal
+	}
+	tx.commit()
+	return position, err
+}
+
+// finish undoes what was not committed, also after a panic, and unlocks.
+func (tx *Tx) finish(declared int) {
+	defer tx.unlock()
+	if len(tx.undo) > 0 {
+		tx.rollBack(savepoint{})
+	}
+	tx.declared = declared
+}
+
+// Reset forgets the declared keys, and the memory that a big transaction took.
+func (tx *Tx) Reset() {
+	const keptKeys, keptBytes = 64, 4 << 10
+	if len(tx.keys) > keptKeys || cap(tx.undo) > keptKeys || cap(tx.effects)+cap(tx.scratch) > keptBytes {
+		*tx = Tx{}
+	}
+	tx.declared, tx.wanted = 0, shardSet{}
+}
+
+// Err returns the reason why the transaction cannot go on, if there is one:
+// memory has run out, or a key that was declared while it ran could not be
+// locked. Check it before using such a key, and return it from the body.
+func (tx *Tx) Err() error {
+	if tx.err == nil && tx.growth != (growth{}) && !tx.store.memory.allows(tx.growth) {
+		tx.err = ErrOutOfMemory
+	}
+	return tx.err
+}
+
+// Try runs part of the body. If it fails, its changes are undone and the
+// earlier ones stay. Keys that it declares are good only until it returns.
+func (tx *Tx) Try(part func() error) error {
+	declared, before := tx.declared, tx.savepoint()
+	err := part()
+	if fatal := tx.Err(); fatal != nil {
+		err = fatal
+	} else if err != nil {
+		tx.rollBack(before)
+		tx.growth = before.growth
+	}
+	tx.declared = declared
+	return err
+}
+
+// Now returns the one time that the transaction sees.
+func (tx *Tx) Now() clock.Reading { return tx.now }
+
+// Millis returns store time in milliseconds, to compare with deadlines.
+func (tx *Tx) Millis() int64 { return tx.millis }
+
+// Offset returns what to add to a Unix time in milliseconds to get store time.
+func (tx *Tx) Offset() int64 { return tx.now.Offset.Round(time.Millisecond).Milliseconds() }
+
+func (tx *Tx) newKey() *Key {
+	if tx.declared == len(tx.keys) {
+		tx.keys = append(tx.keys, &Key{tx: tx})
+	}
+	k := tx.keys[tx.declared]
+	k.foundIn = nil
+	tx.declared++
+	return k
+}
+
+// keep returns a copy of p that lasts as long as the transaction.
+func (tx *Tx) keep(p []byte) []byte {
+	tx.scratch = append(tx.scratch, p...)
+	return tx.scratch[len(tx.scratch)-len(p):]
+}
+
+// room returns n bytes that last as long as the transaction.
+func (tx *Tx) room(n int) []byte {
+	tx.scratch = append(tx.scratch, make([]byte, n)...)
+	return tx.scratch[len(tx.scratch)-n:]
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"seep/store/table"
+)
+
+// Watch notices changes to keys, for optimistic transactions. The zero value
+// watches nothing. Clear it before dropping it.
+type Watch struct {
+	keys    []watched
+	written atomic.Bool
+}
+
+type watchedKey struct {
+	db    int
+	name  string
+	apart bool
+}
+
+type watched struct {
+	watchedKey
+	shard   *shard
+	existed bool
+}
+
+// Add watches a key of a running transaction.
+func (w *Watch) Add(k *Key) {
+	key, sh := watchedKey{k.db, string(k.id.Name), k.id.Apart}, k.shard
+	if slices.Contains(sh.watches[key], w) {
+		return
+	}
+	if sh.watches == nil {
+		sh.watches = make(map[watchedKey][]*Watch)
+	}
+	sh.watches[key] = append(sh.watches[key], w)
+	w.keys = append(w.keys, watched{key, sh, k.Exists()})
+}
+
+// Declare makes a transaction hold the shards of the watched keys.
+func (w *Watch) Declare(tx *Tx) {
+	for _, k := range w.keys {
+		tx.DeclareShard(k.shard.number)
+	}
+}
+
+// Broken reports whether a watched key was written or has expired. The
+// transaction must have been given to Declare.
+func (w *Watch) Broken(tx *Tx) bool {
+	return w.written.Load() || slices.ContainsFunc(w.keys, func(k watched) bool {
+		return k.shard.store != tx.store || k.existed && !tx.declare(k.db, []byte(k.name), k.apart).Exists()
+	})
+}
+
+// Clear stops watching. No transaction of the caller's may be running.
+func (w *Watch) Clear() {
+	for _, k := range w.keys {
+		k.shard.unwatch(k.watchedKey, w)
+	}
+	w.keys = nil
+	w.written.Store(false)
+}
+
+func (sh *shard) unwatch(key watchedKey, w *Watch) {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	sh.watches[key] = slices.DeleteFunc(sh.watches[key], func(other *Watch) bool { return other == w })
+	if len(sh.watches[key]) == 0 {
+		delete(sh.watches, key)
+	}
+}
+
+// alertWatches tells those who watch a key that a committed step changed it.
+func (sh *shard) alertWatches(step *undoStep) {
+	alert := func(watches []*Watch) {
+		for _, w := range watches {
+			w.written.Store(true)
+		}
+	}
+	if step.flushed == nil {
+		alert(sh.watches[watchedKey{step.db, string(step.key.Name), step.key.Apart}])
+		return
+	}
+	for key, watches := range sh.watches {
+		name := []byte(key.name)
+		id := table.Key{Name: name, Apart: key.apart, Hash: table.Hash(name)}
+		if key.db == step.db && step.flushed.keys.Find(&id).Exists() {
+			alert(watches)
+		}
+	}
+}

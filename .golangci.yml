@@ -22,9 +22,26 @@ linters:
         # A socket buffers nothing in this process, so a failed Close loses nothing. Files are checked.
         - (net.Conn).Close
         - (net.Listener).Close
+        # A Writer's error is sticky, and is checked when the reply is complete.
+        - (*seep/resp.Writer).OK
+        - (*seep/resp.Writer).Status
+        - (*seep/resp.Writer).Int
+        - (*seep/resp.Writer).Flag
+        - (*seep/resp.Writer).Bulk
+        - (*seep/resp.Writer).BulkString
+        - (*seep/resp.Writer).BulkOrNull
+        - (*seep/resp.Writer).Null
+        - (*seep/resp.Writer).NullArray
+        - (*seep/resp.Writer).Strings
+        - (*seep/resp.Writer).Double
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # These errors are replies, with Redis's capitals and full stops.
+      - path: ^(commands|store)/
+        text: "^(ST1005|error-strings):"
 
 formatters:
   enable: [gofmt]

@@ -1,0 +1,92 @@
+package commands
+
+import (
+	"seep/resp"
+	"seep/store"
+)
+
+// batch is the replies that have not been sent, and what they wait for.
+type batch struct {
+	reply resp.Writer
+	ends  []int // where each reply ends
+	waits []wait
+}
+
+// wait holds back a run of replies until a position is safe.
+type wait struct {
+	first, last int // indexes in ends
+	store       *store.Store
+	position    store.Position
+}
+
+// await holds back the reply that is being written.
+func (b *batch) await(s *store.Store, position store.Position) {
+	current := len(b.ends)
+	if n := len(b.waits); n > 0 {
+		if w := &b.waits[n-1]; w.store == s && w.last >= current-1 {
+			w.last, w.position = current, max(w.position, position)
+			return
+		}
+	}
+	b.waits = append(b.waits, wait{current, current, s, position})
+}
+
+// endReply marks the end of one request's reply.
+func (b *batch) endReply() { b.ends = append(b.ends, len(b.reply.Buf)) }
+
+// Pending returns the size of the replies that have gathered.
+func (s *Session) Pending() int { return len(s.batch.reply.Buf) }
+
+// Refuse adds an error that no command caused, after which the connection ends.
+func (s *Session) Refuse(reason error) {
+	s.batch.reply.Error(reason.Error())
+	s.batch.endReply()
+	s.closing = true
+}
+
+// Replies ends a batch. It waits until all that the replies tell of is safe,
+// and returns them. They are good until the next call of Execute.
+func (s *Session) Replies() []byte {
+	b := &s.batch
+	var failures []error
+	for _, w := range b.waits {
+		if err := w.store.Wait(w.position); err != nil {
+			if failures == nil {
+				failures = make([]error, len(b.ends))
+			}
+			for i := w.first; i <= w.last; i++ {
+				failures[i] = err
+			}
+		}
+	}
+	replies := b.reply.Buf
+	if failures != nil {
+		replies = b.replace(failures)
+	}
+	s.engine.processed.Add(int64(len(b.ends)))
+	s.publish(len(b.ends))
+	s.nowLasts = 0
+
+	const keptBytes = 128 << 10
+	if cap(b.reply.Buf) > keptBytes {
+		b.reply.Buf = nil
+	}
+	clear(b.waits)
+	b.reply.Buf, b.ends, b.waits = b.reply.Buf[:0], b.ends[:0], b.waits[:0]
+	return replies
+}
+
+// replace returns the replies, with an error in place of each that has one.
+func (b *batch) replace(failures []error) []byte {
+	var out resp.Writer
+	start := 0
+	for i, end := range b.ends {
+		if failures[i] != nil {
+			out.Error(failures[i].Error())
+		} else {
+			out.Buf = append(out.Buf, b.reply.Buf[start:end]...)
+		}
+		start = end
+	}
+	return out.Buf
+}

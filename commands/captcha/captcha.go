@@ -1,0 +1,158 @@
+// Package captcha reads mCaptcha's JSON, and picks the difficulty for a count
+// of visitors.
+package captcha
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strconv"
+	"time"
+)
+
+// Limits on a definition.
+const (
+	MaxLevels = 4096
+	MaxJSON   = 1 << 20
+)
+
+// Captcha is a captcha's definition as it is stored: its duration in seconds,
+// then a threshold and a factor for each level, by rising threshold. Each
+// number takes four bytes, little-endian.
+type Captcha []byte
+
+const numberSize = 4
+
+func (c Captcha) number(i int) uint32 { return binary.LittleEndian.Uint32(c[i*numberSize:]) }
+
+// Duration returns how long a visitor counts.
+func (c Captcha) Duration() time.Duration { return time.Duration(c.number(0)) * time.Second }
+
+// Terms returns those of the highest level whose threshold the count has
+// reached, or else those of the first.
+func (c Captcha) Terms(count int64) Terms {
+	levels := len(c) / numberSize / 2
+	level := sort.Search(levels-1, func(i int) bool { return int64(c.number(2*i+3)) > count })
+	return Terms{Duration: c.Duration(), Difficulty: c.number(2*level + 2)}
+}
+
+// Terms are how hard a visitor has to work, and how long the result is good.
+type Terms struct {
+	Duration   time.Duration
+	Difficulty uint32
+}
+
+// MaxTermsJSON is the most that AppendJSON appends.
+const MaxTermsJSON = 64
+
+// AppendJSON appends the terms as mCaptcha expects them. Every visit pays for
+// this, which is why it does not go through encoding/json.
+func (t Terms) AppendJSON(dst []byte) []byte {
+	dst = strconv.AppendInt(append(dst, `{"duration":`...), int64(t.Duration/time.Second), 10)
+	dst = strconv.AppendInt(append(dst, `,"difficulty_factor":`...), int64(t.Difficulty), 10)
+	return append(dst, '}')
+}
+
+type level struct {
+	Threshold *uint32 `json:"visitor_threshold"`
+	Factor    *uint32 `json:"difficulty_factor"`
+}
+
+// Parse reads the definition of a captcha.
+func Parse(text []byte, maxDuration time.Duration) (Captcha, error) {
+	var in struct {
+		Levels   []level `json:"levels"`
+		Duration *uint64 `json:"duration"`
+	}
+	if err := decode(text, &in); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(sortLevels(in.Levels), checkDuration(in.Duration, maxDuration)); err != nil {
+		return nil, err
+	}
+	c := binary.LittleEndian.AppendUint32(nil, uint32(*in.Duration))
+	for _, l := range in.Levels {
+		c = binary.LittleEndian.AppendUint32(c, *l.Threshold)
+		c = binary.LittleEndian.AppendUint32(c, *l.Factor)
+	}
+	return c, nil
+}
+
+// ParseChallenge reads a challenge, and returns its ID and its terms.
+func ParseChallenge(text []byte, maxDuration time.Duration) (string, Terms, error) {
+	var in struct {
+		Difficulty *uint32 `json:"difficulty"`
+		Duration   *uint64 `json:"duration"`
+		Challenge  *string `json:"challenge"`
+	}
+	switch err := decode(text, &in); {
+	case err != nil:
+		return "", Terms{}, err
+	case in.Difficulty == nil:
+		return "", Terms{}, errors.New("difficulty is missing")
+	case in.Challenge == nil:
+		return "", Terms{}, errors.New("challenge is missing")
+	}
+	if err := checkDuration(in.Duration, maxDuration); err != nil {
+		return "", Terms{}, err
+	}
+	return *in.Challenge, Terms{time.Duration(*in.Duration) * time.Second, *in.Difficulty}, nil
+}
+
+func decode(text []byte, into any) error {
+	if len(text) > MaxJSON {
+		return fmt.Errorf("the JSON is longer than %d bytes", MaxJSON)
+	}
+	err := json.Unmarshal(text, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be the JSON %.40s", cmp.Or(mismatch.Field, "it"), mismatch.Value)
+	}
+	if err != nil {
+		return fmt.Errorf("malformed JSON: %w", err)
+	}
+	return nil
+}
+
+func checkDuration(seconds *uint64, most time.Duration) error {
+	switch {
+	case seconds == nil:
+		return errors.New("duration is missing")
+	case *seconds == 0 || *seconds > uint64(most/time.Second):
+		return fmt.Errorf("duration must be from 1 to %d seconds, not %d", most/time.Second, *seconds)
+	}
+	return nil
+}
+
+// sortLevels puts levels in order of threshold, and checks that they make sense.
+func sortLevels(levels []level) error {
+	if len(levels) == 0 {
+		return errors.New("it has no levels")
+	}
+	if len(levels) > MaxLevels {
+		return fmt.Errorf("it has more than %d levels", MaxLevels)
+	}
+	for _, l := range levels {
+		switch {
+		case l.Threshold == nil:
+			return errors.New("a level's visitor_threshold is missing")
+		case l.Factor == nil:
+			return errors.New("a level's difficulty_factor is missing")
+		case *l.Factor == 0:
+			return fmt.Errorf("difficulty_factor is 0 at visitor_threshold %d", *l.Threshold)
+		}
+	}
+	slices.SortFunc(levels, func(a, b level) int { return cmp.Compare(*a.Threshold, *b.Threshold) })
+	for i, l := range levels[1:] {
+		switch lower := levels[i]; {
+		case *l.Threshold == *lower.Threshold:
+			return fmt.Errorf("visitor_threshold %d is repeated", *l.Threshold)
+		case *l.Factor < *lower.Factor:
+			return fmt.Errorf("difficulty_factor falls from %d to %d at visitor_threshold %d", *lower.Factor, *l.Factor, *l.Threshold)
+		}
+	}
+	return nil
+}

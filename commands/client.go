@@ -1,0 +1,218 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"seep/resp"
+)
+
+var clientCommands = []command{
+	{name: "id", arity: 2, flags: noScript, run: clientID,
+		summary: "Returns the ID of the connection."},
+	{name: "setname", arity: 3, flags: noScript, run: clientSetName,
+		syntax: "connection-name", summary: "Names the connection."},
+	{name: "getname", arity: 2, flags: noScript, run: clientGetName,
+		summary: "Returns the name of the connection."},
+	{name: "setinfo", arity: 4, flags: noScript, run: clientSetInfo,
+		syntax: "<LIB-NAME libname|LIB-VER libver>", summary: "Notes which library the client is."},
+	{name: "info", arity: 2, flags: noScript, run: clientInfo,
+		summary: "Describes the connection."},
+	{name: "list", arity: -2, flags: admin | noScript, run: clientList,
+		syntax: "[TYPE type] [ID client-id [client-id ...]]", summary: "Describes all connections."},
+	{name: "kill", arity: -3, flags: admin | noScript, run: clientKill,
+		syntax:  "[ID client-id] [TYPE type] [USER username] [ADDR ip:port] [LADDR ip:port] [SKIPME yes-or-no] [MAXAGE seconds]",
+		summary: "Closes the connections that pass every filter, or the one at an address that is given alone."},
+}
+
+// maxLabel is the longest name that a client may give itself or its library.
+const maxLabel = 1024
+
+var errClientName = errors.New("ERR Client names cannot contain spaces, newlines or special characters.")
+
+// isLabel reports whether text can stand in a line of CLIENT LIST.
+func isLabel(text []byte) bool {
+	return len(text) <= maxLabel && !slices.ContainsFunc(text, func(c byte) bool { return c < '!' || c > '~' })
+}
+
+func clientID(c *Call) error { return c.Reply.Int(c.session.id) }
+
+func clientSetName(c *Call) error {
+	if !isLabel(c.Arg(0)) {
+		return errClientName
+	}
+	c.session.editProfile(func(p *profile) { p.name = string(c.Arg(0)) })
+	return c.Reply.OK()
+}
+
+func clientGetName(c *Call) error {
+	if name := c.session.readProfile().name; name != "" {
+		return c.Reply.BulkString(name)
+	}
+	return c.Reply.Null()
+}
+
+func clientSetInfo(c *Call) error {
+	attribute, value := c.Arg(0), c.Arg(1)
+	switch {
+	case !is(attribute, "lib-name") && !is(attribute, "lib-ver"):
+		return fmt.Errorf("ERR Unrecognized option '%s'", quoted(attribute, maxQuoted))
+	case !isLabel(value):
+		return fmt.Errorf("ERR %s cannot contain spaces, newlines or special characters.", attribute)
+	case is(attribute, "lib-name"):
+		c.session.editProfile(func(p *profile) { p.libName = string(value) })
+	default:
+		c.session.editProfile(func(p *profile) { p.libVersion = string(value) })
+	}
+	return c.Reply.OK()
+}
+
+func clientInfo(c *Call) error { return describeClients(c, []*Session{c.session}) }
+
+func clientList(c *Call) error {
+	sessions := c.session.engine.allSessions()
+	switch {
+	case len(c.Args) == 0:
+	case len(c.Args) == 2 && is(c.Arg(0), "type"):
+		normal, err := parseClientType(c.Arg(1))
+		if err != nil {
+			return err
+		}
+		if !normal {
+			sessions = nil
+		}
+	case len(c.Args) >= 2 && is(c.Arg(0), "id"):
+		ids := make(map[int64]bool)
+		for _, arg := range c.Args[1:] {
+			id, ok := resp.ParseInt(arg)
+			if !ok {
+				return errors.New("ERR Invalid client ID")
+			}
+			ids[id] = true
+		}
+		sessions = slices.DeleteFunc(sessions, func(s *Session) bool { return !ids[s.id] })
+	default:
+		return errSyntax
+	}
+	return describeClients(c, sessions)
+}
+
+// parseClientType reports whether the type is the normal one, which all clients have.
+func parseClientType(arg []byte) (normal bool, err error) {
+	if !slices.ContainsFunc([]string{"normal", "master", "replica", "slave", "pubsub"}, func(t string) bool { return is(arg, t) }) {
+		return false, fmt.Errorf("ERR Unknown client type '%s'", quoted(arg, maxQuoted))
+	}
+	return is(arg, "normal"), nil
+}
+
+func describeClients(c *Call, sessions []*Session) error {
+	c.session.publish(0)
+	now := c.session.engine.steady()
+	var text strings.Builder
+	for _, s := range sessions {
+		p, flags, last := s.readProfile(), "N", "NULL"
+		if p.queued >= 0 {
+			flags = "x"
+		}
+		if p.lastCommand != nil {
+			last = p.lastCommand.fullName
+		}
+		fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=0 psub=0 ssub=0 multi=%d "+
+			"cmd=%s user=default resp=%d lib-name=%s lib-ver=%s tot-cmds=%d\n",
+			s.id, s.remote(), address(s.peer.Local), p.name, (now-s.opened)/time.Second, (now-p.active)/time.Second,
+			flags, p.db, p.queued, last, p.proto, p.libName, p.libVersion, p.commands)
+	}
+	return c.Reply.Text(text.String())
+}
+
+// remote returns the client's address. That of a Unix socket is the server's own.
+func (s *Session) remote() string {
+	if _, ok := s.peer.Local.(*net.UnixAddr); ok {
+		return address(s.peer.Local)
+	}
+	return address(s.peer.Remote)
+}
+
+func address(addr net.Addr) string {
+	if _, ok := addr.(*net.UnixAddr); ok {
+		return addr.String() + ":0"
+	}
+	return addr.String()
+}
+
+func clientKill(c *Call) error {
+	if len(c.Args) == 1 {
+		if kill(c, func(s *Session) bool { return s.remote() == string(c.Arg(0)) }) == 0 {
+			return errors.New("ERR No such client")
+		}
+		return c.Reply.OK()
+	}
+	var filters []func(*Session) bool
+	skipMe := true
+	for args := c.Args; len(args) > 0; args = args[2:] {
+		if len(args) < 2 {
+			return errSyntax
+		}
+		if is(args[0], "skipme") && (is(args[1], "yes") || is(args[1], "no")) {
+			skipMe = is(args[1], "yes")
+			continue
+		}
+		filter, err := parseClientFilter(args[0], args[1])
+		if err != nil {
+			return err
+		}
+		filters = append(filters, filter)
+	}
+	return c.Reply.Int(kill(c, func(s *Session) bool {
+		fails := func(filter func(*Session) bool) bool { return !filter(s) }
+		return (s != c.session || !skipMe) && !slices.ContainsFunc(filters, fails)
+	}))
+}
+
+func parseClientFilter(name, arg []byte) (func(*Session) bool, error) {
+	n, isNumber := resp.ParseInt(arg)
+	switch {
+	case is(name, "id") && (!isNumber || n <= 0):
+		return nil, errors.New("ERR client-id should be greater than 0")
+	case is(name, "id"):
+		return func(s *Session) bool { return s.id == n }, nil
+	case is(name, "maxage") && !isNumber:
+		return nil, errors.New("ERR maxage is not an integer or out of range")
+	case is(name, "maxage") && n <= 0:
+		return nil, errors.New("ERR maxage should be greater than 0")
+	case is(name, "maxage"):
+		return func(s *Session) bool { return int64((s.engine.steady()-s.opened)/time.Second) >= n }, nil
+	case is(name, "addr"):
+		return func(s *Session) bool { return s.remote() == string(arg) }, nil
+	case is(name, "laddr"):
+		return func(s *Session) bool { return address(s.peer.Local) == string(arg) }, nil
+	case is(name, "user") && string(arg) != "default":
+		return nil, fmt.Errorf("ERR No such user '%s'", quoted(arg, maxQuoted))
+	case is(name, "user"):
+		return func(*Session) bool { return true }, nil
+	case is(name, "type"):
+		normal, err := parseClientType(arg)
+		return func(*Session) bool { return normal }, err
+	default:
+		return nil, errSyntax
+	}
+}
+
+func kill(c *Call, chosen func(*Session) bool) (killed int64) {
+	for _, s := range c.session.engine.allSessions() {
+		if !chosen(s) {
+			continue
+		}
+		if killed++; s == c.session {
+			s.closing = true // after its reply
+		} else {
+			s.peer.HangUp()
+			s.unlist()
+		}
+	}
+	return killed
+}

@@ -1,0 +1,192 @@
+package commands
+
+import (
+	"bytes"
+	"errors"
+	"runtime/debug"
+
+	"seep/resp"
+	"seep/store"
+)
+
+// maxDepth is how far calls nest: EXEC, a script in it, a command in that.
+const maxDepth = 3
+
+var (
+	errNoAuth   = errors.New("NOAUTH Authentication required.")
+	errInternal = errors.New("ERR internal error; the command changed nothing, and the server's log has the cause")
+)
+
+// Call is one command as its handler sees it.
+type Call struct {
+	Args  [][]byte // those after the command's name
+	Reply *resp.Writer
+	Tx    *store.Tx // running if the command has keys or is nested in one that has
+
+	session   *Session
+	command   *command
+	keys      []*store.Key
+	positions []int
+	digits    [20]byte // room to format an integer
+}
+
+// Arg returns the i-th argument after the command's name.
+func (c *Call) Arg(i int) []byte { return c.Args[i] }
+
+// Key returns the i-th of the keys that the table names for the command.
+func (c *Call) Key(i int) *store.Key { return c.keys[i] }
+
+// Execute runs one request, which has at least one word, and adds its reply to the batch.
+func (s *Session) Execute(args [][]byte) {
+	reply := &s.batch.reply
+	start := len(reply.Buf)
+	if err := s.dispatch(args); err != nil {
+		reply.Rewind(start)
+		reply.Error(err.Error())
+	}
+	s.batch.endReply()
+}
+
+func (s *Session) dispatch(args [][]byte) (err error) {
+	defer s.survivePanic(&err)
+	cmd, err := resolve(s.lookUp(args[0]), args)
+	switch {
+	case err != nil && (is(args[0], "post") || is(args[0], "host:")):
+		// A web page can make a browser send this, with commands as the body.
+		s.closing = true
+		return nil
+	case err != nil:
+		return s.reject(err)
+	case cmd.flags&noAuth == 0 && s.Stranger():
+		return s.reject(errNoAuth)
+	}
+	s.lastCommand = cmd
+	if s.multi != nil && cmd.flags&immediate == 0 {
+		return s.enqueue(cmd, args)
+	}
+
+	c := s.prepare(cmd, args, &s.batch.reply)
+	if cmd.keys.any() {
+		err = s.transact(c.run)
+	} else {
+		err = c.run()
+	}
+	if cmd.flags&fast == 0 {
+		s.nowLasts = 0
+	}
+	return err
+}
+
+func (s *Session) lookUp(word []byte) *command {
+	if !bytes.Equal(word, s.lastWord) {
+		cmd := s.engine.table.lookUp(word)
+		if cmd == nil {
+			return nil
+		}
+		s.lastWord, s.lastLookUp = append(s.lastWord[:0], word...), cmd
+	}
+	return s.lastLookUp
+}
+
+// survivePanic turns a fault in one handler into its reply. Its transaction
+// has been undone and unlocked by then.
+func (s *Session) survivePanic(err *error) {
+	if cause := recover(); cause != nil {
+		s.engine.Logger.Error("a command panicked", "command", s.lastCommand.fullName, "cause", cause, "stack", string(debug.Stack()))
+		s.depth, *err = 0, errInternal
+		s.tx.Reset()
+	}
+}
+
+// prepare sets up a call and declares its keys.
+func (s *Session) prepare(cmd *command, args [][]byte, reply *resp.Writer) *Call {
+	const keptKeys = 64
+	c := &s.calls[s.depth]
+	if cap(c.keys) > keptKeys {
+		c.keys, c.positions = nil, nil
+	}
+	c.session, c.command, c.Args, c.Reply, c.Tx = s, cmd, args[cmd.words:], reply, &s.tx
+	c.keys, c.positions = c.keys[:0], cmd.keys.positions(c.positions[:0], args)
+	for _, i := range c.positions {
+		if cmd.keys.counters {
+			c.keys = append(c.keys, s.tx.CounterKey(s.db, args[i]))
+		} else {
+			c.keys = append(c.keys, s.tx.Key(s.db, args[i]))
+		}
+	}
+	return c
+}
+
+func (c *Call) run() error {
+	if err := c.command.run(c); err != nil {
+		return err
+	}
+	return c.Reply.Err()
+}
+
+// transact runs body as one transaction over the keys declared so far, and
+// holds back the reply until that is safe. The body may run more than once.
+func (s *Session) transact(body func() error) error {
+	const commandsPerReading = 32
+	st, reply := s.engine.Store, &s.batch.reply
+	if s.nowLasts--; s.nowLasts < 0 {
+		s.now, s.nowLasts = st.Now(), commandsPerReading
+	}
+	start, db, proto := len(reply.Buf), s.db, reply.Proto
+	position, err := s.tx.Run(st, s.now, func() error {
+		reply.Rewind(start)
+		s.db, reply.Proto = db, proto
+		return body()
+	})
+	if err != nil {
+		s.db, reply.Proto = db, proto
+	}
+	s.batch.await(st, position)
+	return err
+}
+
+// nest runs a command inside the transaction of EXEC or of a script, and writes
+// its reply or its error. An error that nest returns ends the whole transaction.
+func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) error {
+	start := len(reply.Buf)
+	s.depth++
+	err := s.tx.Try(func() error {
+		c := s.prepare(cmd, args, reply)
+		if cmd.flags&allShards != 0 {
+			s.tx.DeclareAll()
+		}
+		if err := s.tx.Err(); err != nil {
+			return err
+		}
+		return c.run()
+	})
+	s.depth--
+	if err != nil {
+		reply.Rewind(start)
+		reply.Error(err.Error())
+	}
+	return s.tx.Err()
+}
+
+// inShard runs part of a command that has the flag allShards, with one shard
+// held. Unless the command is nested, the others go on serving meanwhile.
+func (c *Call) inShard(shard int, body func()) error {
+	if c.session.depth > 0 {
+		body()
+		return nil
+	}
+	c.Tx.DeclareShard(shard)
+	return c.session.transact(func() error {
+		body()
+		return nil
+	})
+}
+
+// inAllShards runs a command that has the flag allShards, with every shard held.
+func (c *Call) inAllShards(body func() error) error {
+	if c.session.depth > 0 {
+		return body()
+	}
+	c.Tx.DeclareAll()
+	return c.session.transact(body)
+}

@@ -1,0 +1,91 @@
+// Package commands gives requests their meaning.
+//
+// One table describes every command, and a file per family holds its rows and
+// handlers. A handler sees only a [Call]: its arity is checked, its keys are
+// locked, and if it returns an error then that is its reply and whatever it
+// changed or wrote is taken back.
+//
+// Nothing here touches a socket. A [Session] takes requests and hands back
+// replies, once what they tell of is safe.
+package commands
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"seep/clock"
+	"seep/config"
+	"seep/slot"
+	"seep/store"
+)
+
+// Topology tells clients where the slots are.
+type Topology interface {
+	// Map returns the slot map for a client that is connected to the local address.
+	Map(local net.Addr) *slot.Map
+}
+
+// Options are the parts of a node that commands use.
+type Options struct {
+	Store    *store.Store
+	Memory   *store.Memory
+	Topology Topology
+	Settings *config.Live
+	Clock    clock.Source
+	Logger   *slog.Logger
+	Version  string
+}
+
+// Engine is what all sessions of a node share.
+type Engine struct {
+	Options
+	table   *table
+	runID   string
+	started time.Duration
+
+	processed atomic.Int64 // commands
+	rejected  atomic.Int64 // connections
+
+	mu       sync.Mutex
+	sessions map[int64]*Session
+	lastID   int64
+}
+
+// New returns an engine with no sessions.
+func New(o Options) *Engine {
+	var id [20]byte
+	rand.Read(id[:])
+	e := &Engine{Options: o, table: newTable(), runID: hex.EncodeToString(id[:]), sessions: make(map[int64]*Session)}
+	e.started = e.steady()
+	return e
+}
+
+// steady reads the monotonic clock.
+func (e *Engine) steady() time.Duration {
+	_, steady := e.Clock.Read()
+	return time.Duration(steady)
+}
+
+// allSessions returns the open sessions, oldest first.
+func (e *Engine) allSessions() []*Session {
+	e.mu.Lock()
+	all := slices.Collect(maps.Values(e.sessions))
+	e.mu.Unlock()
+	slices.SortFunc(all, func(a, b *Session) int { return cmp.Compare(a.id, b.id) })
+	return all
+}
+
+// sessionCounts returns how many sessions are open, and how many ever were.
+func (e *Engine) sessionCounts() (open, ever int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return int64(len(e.sessions)), e.lastID
+}

@@ -1,0 +1,170 @@
+package commands
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"seep/store"
+)
+
+// infoSections are the parts of INFO, in order.
+var infoSections = []struct {
+	title string
+	write func(*Call, *infoText) error
+}{
+	{"Server", serverInfo},
+	{"Clients", clientsInfo},
+	{"Memory", memoryInfo},
+	{"Persistence", persistenceInfo},
+	{"Stats", statsInfo},
+	{"Replication", replicationInfo},
+	{"CPU", cpuInfo},
+	{"Modules", modulesInfo},
+	{"Cluster", clusterInfo},
+	{"Keyspace", keyspaceInfo},
+}
+
+type infoText struct{ strings.Builder }
+
+var lineEnds = strings.NewReplacer("\r", " ", "\n", " ")
+
+func (t *infoText) field(name string, value any) {
+	fmt.Fprintf(t, "%s:%s\r\n", name, lineEnds.Replace(fmt.Sprint(value)))
+}
+
+// size writes a number of bytes twice: as it is, and for people.
+func (t *infoText) size(name string, bytes int64) {
+	t.field(name, bytes)
+	human := strconv.FormatInt(bytes, 10) + "B"
+	for scaled, units := float64(bytes)/1024, "KMGTPE"; scaled >= 1; scaled, units = scaled/1024, units[1:] {
+		human = fmt.Sprintf("%.2f%c", scaled, units[0])
+	}
+	t.field(name+"_human", human)
+}
+
+func info(c *Call) error {
+	asked := func(word string) bool {
+		return slices.ContainsFunc(c.Args, func(arg []byte) bool { return is(arg, word) })
+	}
+	all := len(c.Args) == 0 || asked("default") || asked("all") || asked("everything")
+	var text infoText
+	for _, section := range infoSections {
+		if !all && !asked(strings.ToLower(section.title)) {
+			continue
+		}
+		if text.Len() > 0 {
+			text.WriteString("\r\n")
+		}
+		text.WriteString("# " + section.title + "\r\n")
+		if err := section.write(c, &text); err != nil {
+			return err
+		}
+	}
+	return c.Reply.Text(text.String())
+}
+
+func serverInfo(c *Call, t *infoText) error {
+	e := c.session.engine
+	wall, _ := e.Clock.Read()
+	uptime := e.steady() - e.started
+	t.field("redis_version", redisVersion)
+	t.field("seep_version", e.Version)
+	t.field("redis_mode", "standalone")
+	t.field("os", runtime.GOOS+" "+runtime.GOARCH)
+	t.field("arch_bits", strconv.IntSize)
+	t.field("go_version", runtime.Version())
+	t.field("process_id", os.Getpid())
+	t.field("run_id", e.runID)
+	t.field("tcp_port", e.Settings.Current().Port)
+	t.field("server_time_usec", wall/int64(time.Microsecond))
+	t.field("uptime_in_seconds", int64(uptime/time.Second))
+	t.field("uptime_in_days", int64(uptime/(24*time.Hour)))
+	t.field("config_file", e.Settings.Current().File)
+	return nil
+}
+
+func clientsInfo(c *Call, t *infoText) error {
+	open, _ := c.session.engine.sessionCounts()
+	t.field("connected_clients", open)
+	t.field("maxclients", c.session.engine.Settings.Current().MaxClients)
+	t.field("blocked_clients", 0)
+	return nil
+}
+
+func memoryInfo(c *Call, t *infoText) error {
+	e := c.session.engine
+	t.size("used_memory", e.Memory.Used())
+	t.size("maxmemory", e.Settings.Current().MaxMemory)
+	t.field("maxmemory_policy", e.Settings.Current().MaxMemoryPolicy)
+	return nil
+}
+
+func persistenceInfo(_ *Call, t *infoText) error {
+	t.field("loading", 0) // clients are accepted only afterwards
+	return nil
+}
+
+func statsInfo(c *Call, t *infoText) error {
+	e := c.session.engine
+	_, ever := e.sessionCounts()
+	t.field("total_connections_received", ever)
+	t.field("total_commands_processed", e.processed.Load())
+	t.field("rejected_connections", e.rejected.Load())
+	t.field("evicted_keys", e.Memory.Evicted())
+	return nil
+}
+
+func replicationInfo(_ *Call, t *infoText) error {
+	t.field("role", "master")
+	t.field("connected_slaves", 0)
+	return nil
+}
+
+func cpuInfo(_ *Call, t *infoText) error {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		return fmt.Errorf("ERR read the CPU time: %w", err)
+	}
+	t.field("used_cpu_sys", fmt.Sprintf("%d.%06d", usage.Stime.Sec, usage.Stime.Usec))
+	t.field("used_cpu_user", fmt.Sprintf("%d.%06d", usage.Utime.Sec, usage.Utime.Usec))
+	return nil
+}
+
+func modulesInfo(c *Call, t *infoText) error {
+	for _, name := range c.session.engine.table.modules() {
+		t.field("module", "name="+name+",ver=1")
+	}
+	return nil
+}
+
+func clusterInfo(_ *Call, t *infoText) error {
+	t.field("cluster_enabled", 0)
+	return nil
+}
+
+func keyspaceInfo(c *Call, t *infoText) error {
+	var sizes [store.Databases]store.Size
+	for shard := range store.Shards {
+		err := c.inShard(shard, func() {
+			for db := range sizes {
+				c.Tx.AddSize(&sizes[db], shard, db)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for db, size := range sizes {
+		if size.Keys > 0 {
+			// Parsers expect avg_ttl. As in Redis, 0 says that there is no estimate.
+			t.field("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", size.Keys, size.Expiring))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package commands
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"time"
+)
+
+var serverFamily = family{title: "Server", group: "server", category: "admin", commands: []command{
+	{name: "info", arity: -1, flags: allShards, run: info,
+		syntax: "[section [section ...]]", summary: "Describes the server and its state."},
+	{name: "time", arity: 1, flags: fast, run: tellTime,
+		summary: "Returns the wall time, in Unix seconds and microseconds."},
+	{name: "command", arity: -1, run: commandInfo, subs: commandCommands,
+		summary: "Describes all commands."},
+	{name: "config", arity: -2, summary: "Reads and changes settings.", subs: []command{
+		{name: "get", arity: -3, flags: admin | noScript, run: configGet,
+			syntax: "pattern [pattern ...]", summary: "Returns the settings that match."},
+		{name: "set", arity: -4, flags: admin | noScript, run: configSet,
+			syntax: "setting value [setting value ...]", summary: "Changes settings until the server stops."},
+	}},
+	{name: "module", arity: -2, summary: "Describes the modules that are built in.", subs: []command{
+		{name: "list", arity: 2, flags: admin | noScript, run: listModules,
+			summary: "Lists the modules that are built in."},
+	}},
+}}
+
+func tellTime(c *Call) error {
+	now := c.Tx.Now().Wall()
+	if c.session.depth == 0 {
+		wall, _ := c.session.engine.Clock.Read()
+		now = time.Unix(0, wall)
+	}
+	return c.Reply.Strings(strconv.FormatInt(now.Unix(), 10), strconv.Itoa(now.Nanosecond()/1000))
+}
+
+func configGet(c *Call) error {
+	var pairs [][2]string
+	for name, value := range c.session.engine.Settings.All() {
+		if slices.ContainsFunc(c.Args, func(pattern []byte) bool { return matchGlob(bytes.ToLower(pattern), name) }) {
+			pairs = append(pairs, [2]string{name, value})
+		}
+	}
+	c.Reply.Map(len(pairs))
+	for _, pair := range pairs {
+		c.Reply.Pair(pair[0], pair[1])
+	}
+	return nil
+}
+
+func configSet(c *Call) error {
+	if len(c.Args)%2 != 0 {
+		return errSyntax
+	}
+	pairs := make([]string, len(c.Args))
+	for i, arg := range c.Args {
+		pairs[i] = string(arg)
+	}
+	if err := c.session.engine.Settings.Set(pairs...); err != nil {
+		return err
+	}
+	return c.Reply.OK()
+}
+
+func listModules(c *Call) error {
+	w, modules := c.Reply, c.session.engine.table.modules()
+	w.Array(len(modules))
+	for _, name := range modules {
+		w.Map(4)
+		w.Pair("name", name)
+		w.IntPair("ver", 1)
+		w.Pair("path", "")
+		w.BulkString("args")
+		w.Array(0)
+	}
+	return nil
+}

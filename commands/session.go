@@ -1,0 +1,159 @@
+package commands
+
+import (
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"seep/clock"
+	"seep/resp"
+	"seep/store"
+)
+
+// Peer is the other end of a session.
+type Peer struct {
+	Remote, Local net.Addr
+	Nearby        bool   // it is on this machine
+	HangUp        func() // ends the connection; may be called from any goroutine
+}
+
+// Session is the state of one client's connection. One goroutine drives it:
+// Execute for each request of a batch, then Replies.
+type Session struct {
+	engine *Engine
+	peer   Peer
+	id     int64
+	opened time.Duration
+
+	db            int
+	authenticated bool
+	closing       bool
+	multi         *queue // nil outside MULTI
+	watch         store.Watch
+
+	batch batch
+	tx    store.Tx
+	calls [maxDepth]Call
+	depth int
+
+	// Pipelines repeat themselves, so the last lookup is remembered.
+	lastWord    []byte
+	lastLookUp  *command
+	lastCommand *command
+
+	// One reading of the clock serves a few quick commands of a batch: it was
+	// taken after they arrived and before they are answered.
+	now      clock.Reading
+	nowLasts int
+
+	mu      sync.Mutex
+	profile profile // what other sessions may see
+}
+
+// profile is a session as CLIENT LIST shows it.
+type profile struct {
+	name, libName, libVersion string
+
+	// As of the last batch:
+	active      time.Duration
+	db, proto   int
+	queued      int  // -1 outside MULTI
+	known       bool // it has been let in at some time
+	lastCommand *command
+	commands    int64
+}
+
+var (
+	errMaxClients = errors.New("ERR max number of clients reached")
+	errProtected  = errors.New("DENIED Seep is in protected mode: it has no password, so it serves only clients on its own machine. " +
+		"Start it with --requirepass PASSWORD, or with SEEP_REQUIREPASS in its environment. " +
+		"If nobody else can reach it, --protected-mode no lets everyone in.")
+)
+
+// Open starts a session, or returns the error to turn the client away with.
+func (e *Engine) Open(peer Peer) (*Session, error) {
+	settings, now := e.Settings.Current(), e.steady()
+	s := &Session{engine: e, peer: peer, opened: now, authenticated: settings.RequirePass == ""}
+	s.batch.reply = resp.Writer{Proto: 2}
+	s.publish(0)
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case settings.ProtectedMode && s.authenticated && !peer.Nearby:
+		e.rejected.Add(1)
+		return nil, errProtected
+	case len(e.sessions) >= settings.MaxClients:
+		e.rejected.Add(1)
+		return nil, errMaxClients
+	}
+	e.lastID++
+	s.id = e.lastID
+	e.sessions[s.id] = s
+	return s, nil
+}
+
+// Close ends the session.
+func (s *Session) Close() {
+	s.watch.Clear()
+	s.unlist()
+}
+
+func (s *Session) unlist() {
+	s.engine.mu.Lock()
+	defer s.engine.mu.Unlock()
+	delete(s.engine.sessions, s.id)
+}
+
+// Closing reports whether the connection should end after the replies so far.
+func (s *Session) Closing() bool { return s.closing }
+
+// Stranger reports whether the client has yet to give the password.
+func (s *Session) Stranger() bool {
+	if s.authenticated {
+		return false
+	}
+	// The password may have been removed since the client connected.
+	settings := s.engine.Settings.Current()
+	return settings.RequirePass != "" || settings.ProtectedMode && !s.peer.Nearby
+}
+
+// Overdue returns how long the client has gone without authenticating, or 0 if
+// it has, and how long without a request. Any goroutine may call it.
+func (s *Session) Overdue() (unknown, idle time.Duration) {
+	now, p := s.engine.steady(), s.readProfile()
+	if !p.known {
+		unknown = now - s.opened
+	}
+	return unknown, now - p.active
+}
+
+// Held returns the bytes that the session holds for its client.
+func (s *Session) Held() int { return cap(s.batch.reply.Buf) + s.multi.size() }
+
+// publish shows other sessions where this one stands after a batch.
+func (s *Session) publish(commands int) {
+	now := s.engine.steady()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := &s.profile
+	p.active, p.db, p.proto, p.queued = now, s.db, s.batch.reply.Proto, s.multi.length()
+	p.known, p.lastCommand = p.known || !s.Stranger(), s.lastCommand
+	p.commands += int64(commands)
+}
+
+func (s *Session) readProfile() profile {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.profile
+}
+
+func (s *Session) editProfile(edit func(*profile)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edit(&s.profile)
+}
+
+// Release drops the session's references to the arguments that it was last given.
+func (s *Session) Release() { s.tx, s.calls = store.Tx{}, [maxDepth]Call{} }

@@ -1,0 +1,148 @@
+package commands
+
+import (
+	"bytes"
+
+	"seep/store"
+)
+
+// choice is a group of options of which a request may give one, as often as it likes.
+type choice struct {
+	name string // in lower case; empty if none was given
+	arg  []byte
+}
+
+// take consumes an option and its argument, if it has one, from the start of args.
+func (ch *choice) take(name string, args [][]byte, hasArg bool) (rest [][]byte, err error) {
+	if ch.name != "" && ch.name != name || hasArg && len(args) < 2 {
+		return nil, errSyntax
+	}
+	ch.name = name
+	if !hasArg {
+		return args[1:], nil
+	}
+	ch.arg = args[1]
+	return args[2:], nil
+}
+
+// takeExpiry consumes one of the options that say when a key expires, or the
+// one without an argument that the command has in their place.
+func (ch *choice) takeExpiry(args [][]byte, instead string) (rest [][]byte, err error) {
+	for _, form := range &timeForms {
+		if is(args[0], form.option) {
+			return ch.take(form.option, args, true)
+		}
+	}
+	if is(args[0], instead) {
+		return ch.take(instead, args, false)
+	}
+	return nil, errSyntax
+}
+
+// deadline returns the one that takeExpiry was given, or 0.
+func (ch *choice) deadline(c *Call) (int64, error) {
+	for _, form := range &timeForms {
+		if ch.name == form.option {
+			return form.parsePositive(c, ch.arg)
+		}
+	}
+	return 0, nil
+}
+
+type setOptions struct {
+	condition, expiry choice
+	get               bool
+}
+
+func (o *setOptions) parse(args [][]byte) (err error) {
+	for len(args) > 0 && err == nil {
+		switch option := args[0]; {
+		case is(option, "nx"):
+			args, err = o.condition.take("nx", args, false)
+		case is(option, "xx"):
+			args, err = o.condition.take("xx", args, false)
+		case is(option, "ifeq"):
+			args, err = o.condition.take("ifeq", args, true)
+		case is(option, "ifne"):
+			args, err = o.condition.take("ifne", args, true)
+		case is(option, "get"):
+			args, o.get = args[1:], true
+		default:
+			args, err = o.expiry.takeExpiry(args, "keepttl")
+		}
+	}
+	return err
+}
+
+// allow reports whether the key meets the condition.
+func (o *setOptions) allow(key *store.Key) (bool, error) {
+	switch o.condition.name {
+	case "":
+		return true, nil
+	case "nx", "xx":
+		return key.Exists() == (o.condition.name == "xx"), nil
+	default:
+		value, err := key.Get(store.String)
+		equal := value != nil && bytes.Equal(value, o.condition.arg)
+		return equal == (o.condition.name == "ifeq"), err
+	}
+}
+
+func set(c *Call) error {
+	var o setOptions
+	if err := o.parse(c.Args[2:]); err != nil {
+		return err
+	}
+	deadline, err := o.expiry.deadline(c)
+	if err != nil {
+		return err
+	}
+	key := c.Key(0)
+	allowed, err := o.allow(key)
+	switch {
+	case err != nil:
+		return err
+	case o.get:
+		err = get(c)
+	case allowed:
+		err = c.Reply.OK()
+	default:
+		err = c.Reply.Null()
+	}
+	if o.expiry.name == "keepttl" {
+		deadline = key.Deadline()
+	}
+	if allowed && err == nil {
+		key.Set(store.String, c.Arg(1), deadline)
+	}
+	return err
+}
+
+func setExpiring(form timeForm) func(*Call) error {
+	return func(c *Call) error {
+		deadline, err := form.parsePositive(c, c.Arg(1))
+		if err != nil {
+			return err
+		}
+		c.Key(0).Set(store.String, c.Arg(2), deadline)
+		return c.Reply.OK()
+	}
+}
+
+func getEx(c *Call) (err error) {
+	var expiry choice
+	for args := c.Args[1:]; len(args) > 0; {
+		if args, err = expiry.takeExpiry(args, "persist"); err != nil {
+			return err
+		}
+	}
+	key := c.Key(0)
+	if err := get(c); err != nil || !key.Exists() {
+		return err
+	}
+	deadline, err := expiry.deadline(c)
+	if err == nil && expiry.name != "" && deadline != key.Deadline() {
+		key.Expire(deadline)
+	}
+	return err
+}

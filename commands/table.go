@@ -1,0 +1,216 @@
+package commands
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"seep/resp"
+)
+
+// families lists every command. Dispatch, locking, COMMAND and the command
+// reference all derive from these rows.
+func families() []*family {
+	return []*family{
+		&captchaFamily, // first, since mCaptcha's client reads only the first entry of MODULE LIST
+		&stringFamily,
+		&keyFamily,
+		&expiryFamily,
+		&transactionFamily,
+		&connectionFamily,
+		&serverFamily,
+		&clusterFamily,
+	}
+}
+
+// family is a group of commands that belong together.
+type family struct {
+	title    string // in the command reference
+	group    string // in COMMAND DOCS
+	category string // in COMMAND INFO
+	module   string // the Redis module that has these commands, if one does
+	commands []command
+}
+
+// command is a row of the table.
+type command struct {
+	name    string // in lower case
+	arity   int    // the number of words, with the name; if negative, the least
+	flags   flags
+	keys    keySpec
+	syntax  string // the arguments, in the notation that parseSyntax reads
+	summary string
+	run     func(*Call) error // nil if the command needs a subcommand
+	subs    []command
+
+	// Set by newTable.
+	family   *family
+	fullName string // "client|list"
+	words    int    // how many of a request's words name the command
+}
+
+type flags uint16
+
+const (
+	write     flags = 1 << iota // may change keys
+	readOnly                    // reads keys and changes none
+	denyOOM                     // may take more memory
+	admin                       // is for operators
+	noScript                    // a script may not call it
+	fast                        // takes constant or logarithmic time
+	noAuth                      // runs before AUTH
+	noMulti                     // cannot be queued by MULTI
+	immediate                   // runs at once inside MULTI
+	allShards                   // looks at the whole keyspace
+)
+
+// flagNames are those of the flags that COMMAND shows.
+var flagNames = []string{"write", "readonly", "denyoom", "admin", "noscript", "fast", "no_auth", "no_multi"}
+
+// keySpec says which words of a request are keys. The name is word 0.
+type keySpec struct {
+	first, last, step int  // a negative last counts from the end
+	counted           bool // instead of last: the word before first says how many there are
+	counters          bool // they name mCaptcha counters
+}
+
+var (
+	oneKey      = keySpec{first: 1, last: 1, step: 1}
+	twoKeys     = keySpec{first: 1, last: 2, step: 1}
+	allKeys     = keySpec{first: 1, last: -1, step: 1}
+	keyPairs    = keySpec{first: 1, last: -1, step: 2}
+	oneCounter  = keySpec{first: 1, last: 1, step: 1, counters: true}
+	twoCounters = keySpec{first: 1, last: 2, step: 1, counters: true}
+)
+
+func (k *keySpec) any() bool { return k.first > 0 }
+
+// positions appends the positions of the keys in a request of the right arity.
+// If a count is wrong there are none, and the handler says why.
+func (k *keySpec) positions(dst []int, args [][]byte) []int {
+	last := k.last
+	switch {
+	case !k.any():
+		return dst
+	case k.counted:
+		n, ok := resp.ParseInt(args[k.first-1])
+		if !ok || n < 0 || n > int64(len(args)-k.first) {
+			return dst
+		}
+		last = k.first + int(n) - 1
+	case last < 0:
+		last += len(args)
+	}
+	for i := k.first; i <= last; i += k.step {
+		dst = append(dst, i)
+	}
+	return dst
+}
+
+func (cmd *command) accepts(words int) bool {
+	return words == cmd.arity || cmd.arity < 0 && words >= -cmd.arity
+}
+
+func (cmd *command) errArity() error {
+	return fmt.Errorf("ERR wrong number of arguments for '%s' command", cmd.fullName)
+}
+
+// table finds commands by name.
+type table struct {
+	all    []*command
+	byName map[string]*command
+}
+
+func newTable() *table {
+	t := &table{byName: make(map[string]*command)}
+	for _, f := range families() {
+		for _, cmd := range f.commands {
+			cmd.family, cmd.fullName, cmd.words = f, cmd.name, 1
+			if cmd.subs != nil {
+				cmd.subs = append(slices.Clone(cmd.subs), helpCommand(&cmd))
+			}
+			for i := range cmd.subs {
+				sub := &cmd.subs[i]
+				sub.family, sub.fullName, sub.words = f, cmd.name+"|"+sub.name, 2
+			}
+			t.all = append(t.all, &cmd)
+			t.byName[cmd.name] = &cmd
+		}
+	}
+	return t
+}
+
+// withSubs yields every command, each followed by its subcommands.
+func (t *table) withSubs() iter.Seq[*command] {
+	return func(yield func(*command) bool) {
+		for _, cmd := range t.all {
+			if !yield(cmd) {
+				return
+			}
+			for i := range cmd.subs {
+				if !yield(&cmd.subs[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// modules returns the names of the Redis modules whose commands are built in.
+func (t *table) modules() (names []string) {
+	for _, cmd := range t.all {
+		if name := cmd.family.module; name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// lookUp returns the command of a name in any letter case, or nil.
+func (t *table) lookUp(name []byte) *command {
+	var buf wordBuffer
+	return t.byName[string(buf.lower(name))]
+}
+
+// sub returns the subcommand of a name in any letter case, or nil.
+func (cmd *command) sub(name []byte) *command {
+	for i := range cmd.subs {
+		if is(name, cmd.subs[i].name) {
+			return &cmd.subs[i]
+		}
+	}
+	return nil
+}
+
+// resolve returns the command or subcommand that a request calls, given what
+// lookUp made of its first word.
+func resolve(cmd *command, args [][]byte) (*command, error) {
+	if cmd == nil {
+		return nil, errUnknownCommand(args)
+	}
+	if cmd.subs != nil && len(args) > 1 {
+		parent := cmd
+		if cmd = parent.sub(args[1]); cmd == nil {
+			return nil, fmt.Errorf("ERR unknown subcommand '%s'. Try %s HELP.", quoted(args[1], maxQuoted), strings.ToUpper(parent.name))
+		}
+	}
+	if !cmd.accepts(len(args)) {
+		return nil, cmd.errArity()
+	}
+	return cmd, nil
+}
+
+func errUnknownCommand(args [][]byte) error {
+	if len(args) == 1 {
+		return fmt.Errorf("ERR unknown command '%s'", quoted(args[0], maxQuoted))
+	}
+	var start []byte
+	for _, arg := range args[1:] {
+		if len(start) >= maxQuoted {
+			break
+		}
+		start = fmt.Appendf(start, "'%s' ", quoted(arg, maxQuoted-len(start)))
+	}
+	return fmt.Errorf("ERR unknown command '%s', with args beginning with: %s", quoted(args[0], maxQuoted), start)
+}

@@ -1,0 +1,146 @@
+package commands
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+)
+
+var transactionFamily = family{title: "Transactions", group: "transactions", category: "transaction", commands: []command{
+	{name: "multi", arity: 1, flags: noScript | fast | immediate, run: multi,
+		summary: "Starts queueing commands for EXEC."},
+	{name: "exec", arity: 1, flags: noScript | immediate, run: exec,
+		summary: "Runs the queued commands as one, unless a watched key has changed."},
+	{name: "discard", arity: 1, flags: noScript | fast | immediate, run: discard,
+		summary: "Drops the queued commands."},
+	{name: "watch", arity: -2, flags: noScript | fast | immediate, keys: allKeys, run: watch,
+		syntax: "key [key ...]", summary: "Makes the next EXEC fail if one of the keys changes before it."},
+	{name: "unwatch", arity: 1, flags: noScript | fast, run: unwatch,
+		summary: "Stops watching keys."},
+}}
+
+// queue is what MULTI has gathered. A nil queue is empty.
+type queue struct {
+	requests []request
+	bytes    int
+	spoiled  bool // a command was rejected, so none may run
+}
+
+type request struct {
+	command *command
+	args    [][]byte
+}
+
+func (q *queue) size() int {
+	if q == nil {
+		return 0
+	}
+	return q.bytes
+}
+
+func (q *queue) length() int {
+	if q == nil {
+		return -1
+	}
+	return len(q.requests)
+}
+
+// reject returns the reason why a request is not run, and spoils the MULTI that it is in.
+func (s *Session) reject(reason error) error {
+	if s.multi != nil {
+		*s.multi = queue{spoiled: true}
+	}
+	return reason
+}
+
+func (s *Session) enqueue(cmd *command, args [][]byte) error {
+	const perRequest, perArg = 48, 32
+	if cmd.flags&noMulti != 0 {
+		return s.reject(errors.New("ERR Command not allowed inside a transaction"))
+	}
+	q := s.multi
+	if q.spoiled {
+		return s.batch.reply.Status("QUEUED")
+	}
+	kept := make([][]byte, len(args))
+	q.bytes += perRequest
+	for i, arg := range args {
+		kept[i] = bytes.Clone(arg)
+		q.bytes += perArg + len(arg)
+	}
+	if limit := s.engine.Settings.Current().ClientQueryBufferLimit; int64(q.bytes) > limit {
+		return s.reject(fmt.Errorf("ERR the transaction is larger than client-query-buffer-limit, %d bytes", limit))
+	}
+	q.requests = append(q.requests, request{cmd, kept})
+	return s.batch.reply.Status("QUEUED")
+}
+
+func (s *Session) endMulti() {
+	s.multi = nil
+	s.watch.Clear()
+}
+
+func multi(c *Call) error {
+	if c.session.multi != nil {
+		return errors.New("ERR MULTI calls can not be nested")
+	}
+	c.session.multi = new(queue)
+	return c.Reply.OK()
+}
+
+func exec(c *Call) error {
+	s, q := c.session, c.session.multi
+	if q == nil {
+		return errors.New("ERR EXEC without MULTI")
+	}
+	defer s.endMulti()
+	if q.spoiled {
+		return errors.New("EXECABORT Transaction discarded because of previous errors.")
+	}
+	reply := c.Reply
+	s.watch.Declare(&s.tx)
+	for _, r := range q.requests {
+		s.prepare(r.command, r.args, reply)
+		if r.command.flags&allShards != 0 {
+			s.tx.DeclareAll()
+		}
+	}
+	return s.transact(func() error {
+		if s.watch.Broken(&s.tx) {
+			return reply.NullArray()
+		}
+		reply.Array(len(q.requests))
+		for _, r := range q.requests {
+			if err := s.nest(r.command, r.args, reply); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func discard(c *Call) error {
+	if c.session.multi == nil {
+		return errors.New("ERR DISCARD without MULTI")
+	}
+	c.session.endMulti()
+	return c.Reply.OK()
+}
+
+func watch(c *Call) error {
+	if c.session.multi != nil {
+		return errors.New("ERR WATCH inside MULTI is not allowed")
+	}
+	for _, key := range c.keys {
+		c.session.watch.Add(key)
+	}
+	return c.Reply.OK()
+}
+
+func unwatch(c *Call) error {
+	// Inside EXEC, shards are held, and the watch ends afterwards anyway.
+	if c.session.multi == nil {
+		c.session.watch.Clear()
+	}
+	return c.Reply.OK()
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"seep/config"
+)
+
+// health checks that the server on this machine answers. The image has no
+// other program to do that with.
+func health(args []string) error {
+	const timeout = 3 * time.Second
+	s, _, err := config.Load(args, os.Environ())
+	if err != nil {
+		return err
+	}
+	network, address := "tcp", net.JoinHostPort(localHost(s.Bind), strconv.Itoa(s.Port))
+	switch {
+	case s.UnixSocket != "":
+		network, address = "unix", s.UnixSocket
+	case s.Port == 0:
+		return errors.New("the health check needs port or unixsocket")
+	}
+	conn, err := net.DialTimeout(network, address, timeout)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
+		return err
+	}
+	if _, err := fmt.Fprint(conn, "PING\r\n"); err != nil {
+		return err
+	}
+	reply, err := bufio.NewReader(conn).ReadString('\n')
+	// To be asked for the password is an answer too, and the check need not know it.
+	if err == nil && !strings.HasPrefix(reply, "+PONG") && !strings.HasPrefix(reply, "-NOAUTH") {
+		return fmt.Errorf("%s answered %q", address, strings.TrimSpace(reply))
+	}
+	return err
+}
+
+// localHost returns a host at which a server with these bind addresses listens.
+func localHost(bind []string) string {
+	if len(bind) > 0 {
+		if host := strings.TrimPrefix(bind[0], "-"); !strings.HasSuffix(host, "*") {
+			return host
+		}
+	}
+	return "localhost"
+}

@@ -1,0 +1,50 @@
+// Seep is a server that speaks the Redis protocol, made for counting requests
+// over time and limiting them.
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"seep/config"
+)
+
+// version is set by the build.
+var version = "dev"
+
+const usage = `Seep counts requests over time and limits them. It speaks the Redis protocol.
+
+Usage:
+  seep [FILE.conf] [--SETTING VALUE ...]   run the server
+  seep health [FILE.conf] [--SETTING ...]  exit with 0 if the server with those settings answers
+  seep --help | --version
+
+`
+
+func main() {
+	if err := run(os.Args[1:], os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "seep:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string, out io.Writer) error {
+	first := ""
+	if len(args) > 0 {
+		first = args[0]
+	}
+	switch first {
+	case "--help", "-h", "help":
+		fmt.Fprint(out, usage)
+		config.Usage(out)
+		return nil
+	case "--version", "-v", "version":
+		fmt.Fprintln(out, "seep", version)
+		return nil
+	case "health":
+		return health(args[1:])
+	default:
+		return serve(args)
+	}
+}

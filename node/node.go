@@ -1,0 +1,96 @@
+// Package node plugs the parts of a server together, and starts and stops
+// them in order.
+package node
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"seep/clock"
+	"seep/cluster"
+	"seep/commands"
+	"seep/config"
+	"seep/server"
+	"seep/store"
+	"seep/timerwheel"
+)
+
+// Options are what a node takes from its surroundings.
+type Options struct {
+	Settings *config.Live
+	Clock    clock.Source
+	Logger   *slog.Logger
+	Version  string
+}
+
+// Node is a running server.
+type Node struct {
+	// Wheel runs the node's timers. A test that moves the clock by hand turns it.
+	Wheel *timerwheel.Wheel
+
+	store     *store.Store
+	server    *server.Server
+	stopWheel func()
+}
+
+// Start returns once the node serves clients.
+func Start(o Options) (*Node, error) {
+	settings := o.Settings.Current()
+	listeners, err := server.Listen(settings)
+	if err != nil {
+		return nil, err
+	}
+	memory := new(store.Memory)
+	limitMemory(memory, settings)
+	o.Settings.OnChange(func(s *config.Settings) { limitMemory(memory, s) })
+
+	n := &Node{store: store.New(store.Options{Clock: clock.New(o.Clock), Memory: memory})}
+	n.Wheel, n.stopWheel = startWheel(o.Clock)
+	n.store.Start(nil, n.Wheel)
+
+	engine := commands.New(commands.Options{
+		Store:    n.store,
+		Memory:   memory,
+		Topology: cluster.Lone{Host: settings.ClusterAnnounceIP, Port: settings.ClusterAnnouncePort, ListenPort: settings.Port},
+		Settings: o.Settings,
+		Clock:    o.Clock,
+		Logger:   o.Logger,
+		Version:  o.Version,
+	})
+	n.server = server.Serve(listeners, server.Options{Engine: engine, Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
+	o.Logger.Info("ready to accept connections", "listen", listeners.String())
+	return n, nil
+}
+
+// Stop ends all connections and frees the node. Call it once.
+func (n *Node) Stop() error {
+	n.server.Close()
+	n.stopWheel()
+	n.store.Close()
+	return nil
+}
+
+func startWheel(source clock.Source) (wheel *timerwheel.Wheel, stop func()) {
+	wheel = timerwheel.New(func() time.Duration {
+		_, steady := source.Read()
+		return time.Duration(steady)
+	})
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { wheel.Run(ctx) })
+	return wheel, func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func limitMemory(memory *store.Memory, s *config.Settings) {
+	policies := map[string]store.Policy{
+		"noeviction":   store.NoEviction,
+		"allkeys-lru":  store.AllKeysLRU,
+		"volatile-lru": store.VolatileLRU,
+	}
+	memory.SetLimit(s.MaxMemory, policies[s.MaxMemoryPolicy])
+}

@@ -1,0 +1,175 @@
+package server
+
+import (
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"seep/commands"
+	"seep/resp"
+)
+
+const (
+	// The input buffer starts small, so that idle connections are cheap, and
+	// grows to busyInput while reads keep filling it. Beyond that it grows
+	// only to fit one request.
+	idleInput = 2 << 10
+	busyInput = 64 << 10
+
+	// replyBatch is how many bytes of replies gather before they are sent.
+	replyBatch = 64 << 10
+)
+
+// conn is one client's connection.
+type conn struct {
+	server  *Server
+	socket  *socket
+	stream  net.Conn // the socket, or TLS over it
+	session *commands.Session
+	parser  resp.Parser
+	input   []byte // what has been read and not yet run
+
+	held atomic.Int64 // bytes of buffers, as the server has counted them
+	own  int          // those of them that are not the socket's
+}
+
+func newConn(s *Server, nc net.Conn, secure *tls.Config) (*conn, error) {
+	c := &conn{server: s, input: make([]byte, 0, idleInput)}
+	var err error
+	if c.socket, err = newSocket(nc, c.holdBacklog); err != nil {
+		return nil, err
+	}
+	if c.stream = c.socket; secure != nil {
+		c.stream = tls.Server(c.socket, secure)
+	}
+	return c, nil
+}
+
+func (c *conn) serve() {
+	for !c.session.Closing() && c.read() && c.runBatch() {
+		continue
+	}
+	c.session.Close()
+	if c.session.Closing() {
+		c.linger()
+	}
+}
+
+// read waits for more input, and reports whether there is any.
+func (c *conn) read() bool {
+	n, _ := c.stream.Read(c.input[len(c.input):cap(c.input)])
+	c.input = c.input[:len(c.input)+n]
+	return n > 0 && !c.server.stopping.Load()
+}
+
+// runBatch answers the whole requests in the input, and reports whether the
+// client is still there.
+func (c *conn) runBatch() bool {
+	settings := c.server.Settings.Current()
+	c.parser.MaxBulk = settings.ProtoMaxBulkLen
+	rest := c.input
+	for len(rest) > 0 && !c.session.Closing() {
+		c.parser.Stranger = c.session.Stranger()
+		args, size, err := c.parser.Parse(rest)
+		if size == 0 && err == nil && int64(len(rest)) >= settings.ClientQueryBufferLimit {
+			err = resp.ProtocolError("request is larger than client-query-buffer-limit")
+		}
+		if err != nil {
+			c.session.Refuse(err)
+		}
+		if size == 0 {
+			break
+		}
+		if rest = rest[size:]; len(args) > 0 {
+			c.session.Execute(args)
+		}
+		if c.session.Pending() >= replyBatch && !c.reply() {
+			return false
+		}
+	}
+	if c.session.Pending() > 0 && !c.reply() {
+		return false
+	}
+	c.keep(rest, settings.ClientQueryBufferLimit)
+	return true
+}
+
+func (c *conn) reply() bool {
+	c.account()
+	c.socket.maxBacklog = c.server.Settings.Current().ClientQueryBufferLimit
+	if c.session.Stranger() {
+		c.socket.maxBacklog = busyInput
+	}
+	_, err := c.stream.Write(c.session.Replies())
+	return err == nil
+}
+
+// keep leaves only the unfinished request in the input, with room after it.
+func (c *conn) keep(rest []byte, limit int64) {
+	size := cap(c.input)
+	switch {
+	case len(rest) == size:
+		size = int(min(2*int64(size), max(limit, int64(size)+1)))
+	case len(c.input) == size && size < busyInput:
+		size *= 2
+	case size > busyInput && len(rest) < busyInput/2:
+		size = busyInput
+	}
+	if size != cap(c.input) {
+		c.input = append(make([]byte, 0, size), rest...)
+		c.parser.Release()
+		c.session.Release()
+	} else if len(rest) < len(c.input) {
+		c.input = append(c.input[:0], rest...)
+	}
+	c.account()
+}
+
+// account tells the server what the connection holds.
+func (c *conn) account() {
+	if own := cap(c.input) + c.session.Held(); own != c.own {
+		c.hold(own - c.own)
+		c.own = own
+	}
+}
+
+func (c *conn) hold(change int) {
+	c.held.Add(int64(change))
+	c.server.held.Add(int64(change))
+	if change > 0 {
+		c.server.dropGreediest()
+	}
+}
+
+// holdBacklog is told of input that the socket reads ahead, and of its limit.
+func (c *conn) holdBacklog(change int, overflow bool) {
+	c.hold(change)
+	if overflow {
+		c.server.Logger.Warn("closing a client that sends more than client-query-buffer-limit without reading its replies",
+			"client", c.socket.RemoteAddr())
+		c.hangUp()
+	}
+}
+
+func (c *conn) hangUp() { c.socket.hangUp() }
+
+// turnAway tells a client why it is not served.
+func (c *conn) turnAway(reason error) {
+	_ = c.socket.SetDeadline(time.Now().Add(farewell)) // fails only if it is closed, and then so does the write
+	if _, err := fmt.Fprintf(c.stream, "-%v\r\n", reason); err == nil {
+		c.linger()
+	}
+}
+
+// linger ends the connection so that the last reply arrives. To close a socket
+// with unread input resets it, and the client may lose what it has not read.
+func (c *conn) linger() {
+	c.input = nil
+	if half, ok := c.stream.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		_ = c.socket.SetReadDeadline(time.Now().Add(farewell))
+		_, _ = io.Copy(io.Discard, c.socket)
+	}
+}

@@ -23,6 +23,7 @@ import (
 
 	"seep/clock"
 	"seep/config"
+	"seep/persist"
 	"seep/slot"
 	"seep/store"
 )
@@ -42,6 +43,10 @@ type Options struct {
 	Clock    clock.Source
 	Logger   *slog.Logger
 	Version  string
+
+	Persistence Persistence
+	// Shutdown has the node stop soon. Unless forced, it refuses if that would lose data.
+	Shutdown func(final persist.Final, force bool) error
 }
 
 // Engine is what all sessions of a node share.

@@ -105,11 +105,6 @@ func memoryInfo(c *Call, t *infoText) error {
 	return nil
 }
 
-func persistenceInfo(_ *Call, t *infoText) error {
-	t.field("loading", 0) // clients are accepted only afterwards
-	return nil
-}
-
 func statsInfo(c *Call, t *infoText) error {
 	e := c.session.engine
 	_, ever := e.sessionCounts()
@@ -149,6 +144,9 @@ func clusterInfo(_ *Call, t *infoText) error {
 }
 
 func keyspaceInfo(c *Call, t *infoText) error {
+	if c.session.engine.Persistence.Status().Unlogged {
+		return nil // the counts would fail the whole reply, just when it is needed
+	}
 	var sizes [store.Databases]store.Size
 	for shard := range store.Shards {
 		err := c.inShard(shard, func() {

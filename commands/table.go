@@ -20,6 +20,7 @@ func families() []*family {
 		&transactionFamily,
 		&connectionFamily,
 		&serverFamily,
+		&persistenceFamily,
 		&clusterFamily,
 	}
 }

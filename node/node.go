@@ -12,6 +12,8 @@ import (
 	"seep/cluster"
 	"seep/commands"
 	"seep/config"
+	"seep/persist"
+	"seep/persist/disk"
 	"seep/server"
 	"seep/store"
 	"seep/timerwheel"
@@ -23,6 +25,7 @@ type Options struct {
 	Clock    clock.Source
 	Logger   *slog.Logger
 	Version  string
+	DiskHook disk.Hook // nil outside tests
 }
 
 // Node is a running server.
@@ -31,8 +34,13 @@ type Node struct {
 	Wheel *timerwheel.Wheel
 
 	store     *store.Store
+	keeper    *persist.Keeper
 	server    *server.Server
 	stopWheel func()
+
+	askOnce sync.Once
+	asked   chan struct{} // closed by SHUTDOWN
+	final   persist.Final // as SHUTDOWN chose
 }
 
 // Start returns once the node serves clients.
@@ -46,9 +54,19 @@ func Start(o Options) (*Node, error) {
 	limitMemory(memory, settings)
 	o.Settings.OnChange(func(s *config.Settings) { limitMemory(memory, s) })
 
-	n := &Node{store: store.New(store.Options{Clock: clock.New(o.Clock), Memory: memory})}
+	storeClock := clock.New(o.Clock)
+	n := &Node{store: store.New(store.Options{Clock: storeClock, Memory: memory}), asked: make(chan struct{})}
+	n.keeper, err = persist.Open(persist.Options{
+		Settings: o.Settings, Store: n.store, Memory: memory, Clock: storeClock, Logger: o.Logger, Hook: o.DiskHook,
+	})
+	if err != nil {
+		listeners.Close()
+		n.store.Close()
+		return nil, err
+	}
 	n.Wheel, n.stopWheel = startWheel(o.Clock)
-	n.store.Start(nil, n.Wheel)
+	n.store.Start(n.keeper.Journal(), n.Wheel)
+	n.keeper.Start()
 
 	engine := commands.New(commands.Options{
 		Store:    n.store,
@@ -58,18 +76,35 @@ func Start(o Options) (*Node, error) {
 		Clock:    o.Clock,
 		Logger:   o.Logger,
 		Version:  o.Version,
+
+		Persistence: n.keeper,
+		Shutdown:    n.shutdown,
 	})
 	n.server = server.Serve(listeners, server.Options{Engine: engine, Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
 	o.Logger.Info("ready to accept connections", "listen", listeners.String())
 	return n, nil
 }
 
-// Stop ends all connections and frees the node. Call it once.
+// ShutdownAsked is closed once a client has sent SHUTDOWN. The caller then calls Stop.
+func (n *Node) ShutdownAsked() <-chan struct{} { return n.asked }
+
+func (n *Node) shutdown(final persist.Final, force bool) error {
+	if err := n.keeper.PrepareClose(final); err != nil && !force {
+		return err
+	}
+	n.askOnce.Do(func() {
+		n.final = final
+		close(n.asked)
+	})
+	return nil
+}
+
+// Stop ends all connections, makes the last snapshot and frees the node. Call it once.
 func (n *Node) Stop() error {
 	n.server.Close()
 	n.stopWheel()
-	n.store.Close()
-	return nil
+	defer n.store.Close()
+	return n.keeper.Close(n.final)
 }
 
 func startWheel(source clock.Source) (wheel *timerwheel.Wheel, stop func()) {

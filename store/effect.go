@@ -142,6 +142,29 @@ func (s *Store) Apply(at clock.Instant, effects []byte, skip func(shard int) boo
 	return nil
 }
 
+// ApplyAfterGap is Apply for a salvage that has lost earlier effects. It leaves
+// out, and counts, those that no longer fit. A splice might fit and yet garble
+// the value, so its key is removed instead.
+func (s *Store) ApplyAfterGap(at clock.Instant, effects []byte, skip func(shard int) bool) (dropped int) {
+	var e effect
+	for d := (decoder{rest: effects}); len(d.rest) > 0; {
+		if !d.effect(&e) {
+			return dropped + 1
+		}
+		if skip(e.shard) {
+			continue
+		}
+		splice := e.op == opSplice
+		if splice {
+			e.change = change{op: opDelete}
+		}
+		if !s.shards[e.shard].replay(at, &e) || splice {
+			dropped++
+		}
+	}
+	return dropped
+}
+
 func (sh *shard) replay(at clock.Instant, e *effect) bool {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()

@@ -18,6 +18,7 @@ const usage = `Seep counts requests over time and limits them. It speaks the Red
 Usage:
   seep [FILE.conf] [--SETTING VALUE ...]   run the server
   seep health [FILE.conf] [--SETTING ...]  exit with 0 if the server with those settings answers
+  seep check [DIR] [--salvage NEW_DIR]     verify a data directory, or copy what is left of it
   seep --help | --version
 
 `
@@ -44,6 +45,8 @@ func run(args []string, out io.Writer) error {
 		return nil
 	case "health":
 		return health(args[1:])
+	case "check":
+		return check(args[1:], out)
 	default:
 		return serve(args)
 	}

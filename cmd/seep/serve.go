@@ -44,8 +44,12 @@ func serve(args []string) error {
 		}
 	}
 
-	<-signalled.Done()
-	logger.Info("stopping", "cause", context.Cause(signalled))
+	select {
+	case <-signalled.Done():
+		logger.Info("stopping", "cause", context.Cause(signalled))
+	case <-n.ShutdownAsked():
+		logger.Info("stopping", "cause", "SHUTDOWN")
+	}
 	return n.Stop()
 }
 

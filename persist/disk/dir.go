@@ -108,8 +108,11 @@ type Series string
 func (s Series) Name(n uint64) string { return fmt.Sprintf(string(s), n) }
 
 // List returns the numbers of the files of a series, in ascending order.
-func (d *Dir) List(s Series) ([]uint64, error) {
-	entries, err := os.ReadDir(d.path)
+func (d *Dir) List(s Series) ([]uint64, error) { return List(d.path, s) }
+
+// List is Dir.List for a directory that is not open.
+func List(path string, s Series) ([]uint64, error) {
+	entries, err := os.ReadDir(path)
 	if err != nil {
 		return nil, err
 	}

@@ -5,15 +5,14 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 
 	"seep/persist/disk"
 )
 
 // Remains is what can still be read of a snapshot, however damaged.
 type Remains struct {
-	file   *os.File
-	chunks map[chunkID]*io.SectionReader
+	file  *os.File
+	parts map[int]map[int]*io.SectionReader
 }
 
 // Salvage searches the named snapshot for whole chunks. It does without bbolt,
@@ -23,7 +22,7 @@ func Salvage(dir *disk.Dir, name string) (*Remains, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Remains{file: file, chunks: map[chunkID]*io.SectionReader{}}
+	r := &Remains{file: file, parts: map[int]map[int]*io.SectionReader{}}
 	if err := r.search(); !errors.Is(err, io.EOF) {
 		return nil, errors.Join(err, file.Close())
 	}
@@ -61,24 +60,18 @@ func (r *Remains) search() error {
 		if err != nil {
 			return err
 		}
-		if sum == h.sum {
-			r.chunks[h.chunkID] = data
+		if sum != h.sum {
+			continue
 		}
+		if r.parts[int(h.part)] == nil {
+			r.parts[int(h.part)] = map[int]*io.SectionReader{}
+		}
+		r.parts[int(h.part)][int(h.index)] = data
 	}
 }
 
-// Has reports whether a chunk is whole.
-func (r *Remains) Has(part, index int) bool {
-	return r.chunks[chunkID{uint32(part), uint32(index)}] != nil
-}
-
-// Chunk reads a chunk for which Has is true into buf, and returns it.
-func (r *Remains) Chunk(buf []byte, part, index int) ([]byte, error) {
-	data := r.chunks[chunkID{uint32(part), uint32(index)}]
-	buf = slices.Grow(buf[:0], int(data.Size()))[:data.Size()]
-	_, err := io.ReadFull(io.NewSectionReader(data, 0, data.Size()), buf)
-	return buf, err
-}
+// Chunks returns the whole chunks of a part, by index. Each can be read once, until Close.
+func (r *Remains) Chunks(part int) map[int]*io.SectionReader { return r.parts[part] }
 
 // Close closes the file.
 func (r *Remains) Close() error { return r.file.Close() }

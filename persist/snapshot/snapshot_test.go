@@ -3,6 +3,7 @@ package snapshot
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"sync/atomic"
 	"testing"
@@ -80,10 +81,10 @@ func TestNewerFormatIsRefused(t *testing.T) {
 func salvage(t testing.TB, dir *disk.Dir, scale int) (chunks int) {
 	r, err := Salvage(dir, testName)
 	disktest.Must(t, err)
-	for id := range r.chunks {
-		if part, index := int(id.part), int(id.index); part <= testParts {
+	for part := range testParts + 1 {
+		for index, chunk := range r.Chunks(part) {
 			chunks++
-			if got, err := r.Chunk(nil, part, index); err != nil || !bytes.Equal(got, chunkOf(part, index, scale)) {
+			if got, err := io.ReadAll(chunk); err != nil || !bytes.Equal(got, chunkOf(part, index, scale)) {
 				t.Errorf("chunk %d of part %d is wrong: %v", index, part, err)
 			}
 		}

@@ -11,6 +11,13 @@ import (
 // Visitor receives a frame. The payload is valid only during the call.
 type Visitor func(number uint64, payload []byte) error
 
+// TrimmedError is the error of a Read from before the start of the log.
+type TrimmedError struct{ Start Cursor }
+
+func (e *TrimmedError) Error() string {
+	return "the log before " + Segments.Name(e.Start.Segment) + " has been trimmed"
+}
+
 // Tail is where Read found a log to end. Open continues from it.
 type Tail struct {
 	// Start is the oldest place from which the log could be read.
@@ -60,8 +67,11 @@ func Read(dir *disk.Dir, format uint32, from Cursor, visit Visitor) (*Tail, erro
 	if from == (Cursor{}) {
 		from = h.start
 	}
+	if from.Segment < h.start.Segment {
+		return nil, &TrimmedError{Start: h.start}
+	}
 	first, found := slices.BinarySearch(ids, from.Segment)
-	if !found || from.Segment < h.start.Segment {
+	if !found {
 		return nil, dir.Damaged(Segments.Name(from.Segment), "it is missing")
 	}
 
@@ -139,17 +149,26 @@ func (r *reader) damage() error {
 }
 
 // Salvage calls visit for every whole frame in the directory, in order, whatever
-// lies between them. It passes over a segment whose stamp is damaged.
-func Salvage(dir *disk.Dir, format uint32, visit Visitor) error {
+// lies between them. It passes over a segment whose stamp is damaged. It reports
+// whether the last frame that is known to have been synced was among them.
+func Salvage(dir *disk.Dir, format uint32, visit Visitor) (reachedEnd bool, err error) {
 	ids, err := dir.List(Segments)
 	if err != nil {
-		return err
+		return false, err
 	}
+	var last uint64
 	for _, id := range ids {
-		_, _, err := scanSegment(dir, format, id, func(s *scanner) error { return visit(s.header.number, s.payload) })
+		_, _, err := scanSegment(dir, format, id, func(s *scanner) error {
+			last = s.header.number
+			return visit(last, s.payload)
+		})
 		if err != nil && !disk.IsDamage(err) {
-			return err
+			return false, err
 		}
 	}
-	return nil
+	h, err := readHead(dir, format)
+	if disk.IsDamage(err) {
+		return false, nil
+	}
+	return max(last, h.start.Frame-1) >= h.synced, err
 }

@@ -86,8 +86,9 @@ func TestRollAndTrim(t *testing.T) {
 	if err != nil || tail.Start != (Cursor{2, 21}) || tail.Next != 41 || tail.Torn != 0 {
 		t.Fatalf("Read = %+v, %v", tail, err)
 	}
-	if _, err := read(t, dir, Origin); !disk.IsDamage(err) {
-		t.Errorf("Read of trimmed frames = %v, want damage", err)
+	_, err = read(t, dir, Origin)
+	if trimmed, ok := errors.AsType[*TrimmedError](err); !ok || trimmed.Start != cursor {
+		t.Errorf("Read of trimmed frames = %v", err)
 	}
 }
 
@@ -214,12 +215,12 @@ func TestSalvagePassesOverDamage(t *testing.T) {
 	files[Segments.Name(1)][disk.StampSize+3] ^= 1
 	files[Segments.Name(2)][0] ^= 1
 	var found []uint64
-	disktest.Must(t, Salvage(disktest.Dir(t, files), testFormat, func(number uint64, _ []byte) error {
+	reachedEnd, err := Salvage(disktest.Dir(t, files), testFormat, func(number uint64, _ []byte) error {
 		found = append(found, number)
 		return nil
-	}))
-	if got := fmt.Sprint(found); got != "[2 5 6]" {
-		t.Errorf("salvaged frames %s", got)
+	})
+	if got := fmt.Sprint(found, reachedEnd, err); got != "[2 5 6] true <nil>" {
+		t.Errorf("Salvage gave %s", got)
 	}
 }
 

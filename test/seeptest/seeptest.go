@@ -15,6 +15,7 @@ import (
 	"seep/clock"
 	"seep/config"
 	"seep/node"
+	"seep/persist/disk"
 )
 
 // Epoch is the wall time at which a server's clock starts: a whole hour.
@@ -25,6 +26,8 @@ type Server struct {
 	Addr  string
 	Dir   string
 	Clock *clock.Manual
+	// DiskHook sees, and may fail, each change to Dir from the next start on.
+	DiskHook disk.Hook
 
 	t    testing.TB
 	args []string
@@ -67,6 +70,7 @@ func (s *Server) TryRestart(args ...string) error {
 		Clock:    s.Clock,
 		Logger:   slog.New(slog.NewTextHandler(&s.log, nil)),
 		Version:  "test",
+		DiskHook: s.DiskHook,
 	})
 	return err
 }

@@ -1,0 +1,99 @@
+package persist
+
+import (
+	"encoding/binary"
+	"time"
+
+	"seep/clock"
+	"seep/persist/disk"
+	"seep/persist/snapshot"
+	"seep/persist/wal"
+	"seep/store"
+)
+
+// snapshots are numbered after the log segment that follows them.
+const snapshots disk.Series = "snapshot-%08d.db"
+
+// manifest ties a snapshot to the log.
+type manifest struct {
+	cursor  wal.Cursor    // every record that the snapshot lacks comes after this
+	reading clock.Reading // the time at which the last shard had been copied
+	sole    bool          // it holds changes that the log does not, so nothing older can stand in for it
+}
+
+func (m manifest) encode() []byte {
+	b := binary.AppendUvarint(nil, m.cursor.Segment)
+	b = binary.AppendUvarint(b, m.cursor.Frame)
+	b = binary.AppendVarint(b, int64(m.reading.Now))
+	b = binary.AppendVarint(b, int64(m.reading.Offset))
+	if m.sole {
+		return append(b, 1)
+	}
+	return append(b, 0)
+}
+
+// openSnapshot checks snapshot number n, and reads its manifest.
+func openSnapshot(dir *disk.Dir, n uint64) (*snapshot.Reader, manifest, error) {
+	name := snapshots.Name(n)
+	r, err := snapshot.Open(dir, name, store.Format)
+	if err != nil {
+		return nil, manifest{}, err
+	}
+	d := decoder{rest: r.Manifest}
+	m := manifest{
+		cursor:  wal.Cursor{Segment: d.uint(), Frame: d.uint()},
+		reading: clock.Reading{Now: clock.Instant(d.int()), Offset: time.Duration(d.int())},
+		sole:    d.uint() != 0,
+	}
+	switch {
+	case d.err != nil:
+		return nil, m, dir.Damaged(name, "its manifest: %v", d.err)
+	case m.cursor.Segment != n:
+		return nil, m, dir.Damaged(name, "it was written as %s, and needs that name", snapshots.Name(m.cursor.Segment))
+	}
+	return r, m, nil
+}
+
+// AddImage adds a shard's image to a snapshot, as the part with the shard's
+// number: a chunk with its instant and position, its effects, and an empty chunk
+// by which a salvage knows that none is missing.
+func AddImage(w *snapshot.Writer, image *store.Image) error {
+	header := binary.AppendUvarint(binary.AppendVarint(nil, int64(image.At)), uint64(image.Position))
+	if err := w.Add(image.Shard, header); err != nil {
+		return err
+	}
+	for chunk := range image.Chunks(snapshot.ChunkSize) {
+		if err := w.Add(image.Shard, chunk); err != nil {
+			return err
+		}
+	}
+	return w.Add(image.Shard, nil)
+}
+
+// Positions holds, for each shard, the position of the last record in its image.
+type Positions [store.Shards]store.Position
+
+// LoadImages applies the images that AddImage wrote to a passive store, several shards at a time.
+func LoadImages(r *snapshot.Reader, s *store.Store) (*Positions, error) {
+	images := imageLoader{store: s}
+	return &images.positions, r.Each(images.load)
+}
+
+// imageLoader may load different shards on different goroutines.
+type imageLoader struct {
+	store     *store.Store
+	instants  [store.Shards]clock.Instant
+	positions Positions
+}
+
+func (l *imageLoader) load(shard, index int, chunk []byte) error {
+	switch {
+	case shard >= store.Shards:
+		return errUndecodable
+	case index == 0:
+		d := decoder{rest: chunk}
+		l.instants[shard], l.positions[shard] = clock.Instant(d.int()), store.Position(d.uint())
+		return d.err
+	}
+	return l.store.Apply(l.instants[shard], chunk, nil)
+}

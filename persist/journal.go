@@ -1,0 +1,250 @@
+package persist
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"seep/clock"
+	"seep/persist/wal"
+	"seep/store"
+)
+
+const (
+	// maxBuffered is how many bytes of records may wait in memory. Beyond it,
+	// Commit itself waits for the disk.
+	maxBuffered = 16 << 20
+	// maxIdleBuffer is the size of the largest buffer that is kept for use again.
+	maxIdleBuffer = 1 << 20
+	// maxRecord leaves room in a frame for what else is buffered.
+	maxRecord = 1 << 31
+)
+
+var errTooLarge = fmt.Errorf("ERR one command or transaction can change at most %d bytes", maxRecord)
+
+// journal is the store.Journal of a lone node. Commit copies a record into
+// memory, and the first caller of Wait writes all that has gathered as one frame.
+type journal struct {
+	log    *wal.Log
+	clock  *clock.Clock
+	logger *slog.Logger
+	nudge  func() // asks, without blocking, for a call of topUp or a snapshot
+
+	always   atomic.Bool   // a record is safe only once it is synced
+	snapshot atomic.Uint64 // for frameHeader
+	last     atomic.Uint64 // the position of the latest record; changed under mu
+	safe     atomic.Uint64 // replies up to this position may be sent; changed under mu
+
+	mu      sync.Mutex
+	idle    sync.Cond     // signalled when writing becomes false
+	writing bool          // some goroutine is writing a frame
+	buf     []byte        // maxFrameHeader bytes of headroom, then the unwritten records
+	spare   []byte        // the next buf
+	at      clock.Instant // of the last record in buf
+	offset  time.Duration // the clock's, as last written
+	written int64         // bytes, since the start
+	failure error         // why the log cannot be trusted, until heal
+	space
+}
+
+func newJournal(log *wal.Log, last store.Position, c *clock.Clock, logger *slog.Logger, nudge func()) *journal {
+	j := &journal{log: log, clock: c, logger: logger, nudge: nudge, offset: c.Read().Offset, buf: newBuffer(), spare: newBuffer()}
+	j.idle.L = &j.mu
+	j.step = minStep
+	j.last.Store(uint64(last))
+	j.safe.Store(uint64(last))
+	return j
+}
+
+func newBuffer() []byte { return make([]byte, maxFrameHeader, 4<<10) }
+
+// Commit implements store.Journal.
+func (j *journal) Commit(at clock.Instant, effects []byte) (store.Position, error) {
+	if len(effects) == 0 {
+		return store.Position(j.last.Load()), nil
+	}
+	j.mu.Lock()
+	if size := j.sizeWith(effects); size > min(j.room, maxBuffered) || j.failure != nil {
+		if err := j.makeRoom(effects); err != nil {
+			j.mu.Unlock()
+			return 0, err
+		}
+	}
+	j.buf = appendRecord(j.buf, at-j.at, effects)
+	j.at = at
+	position := j.last.Add(1)
+	j.mu.Unlock()
+	return store.Position(position), nil
+}
+
+// sizeWith bounds the size on disk of the next frame, if effects were added to it.
+func (j *journal) sizeWith(effects []byte) int64 {
+	return int64(wal.Overhead + len(j.buf) + maxRecordHeader + len(effects))
+}
+
+// makeRoom returns once effects may join buf, or with the reply that refuses
+// them. It is called with mu held, and may let go of it meanwhile.
+func (j *journal) makeRoom(effects []byte) error {
+	for {
+		switch size := j.sizeWith(effects); {
+		case len(effects) > maxRecord:
+			return errTooLarge
+		case j.failure != nil:
+			return fmt.Errorf("MISCONF the log failed (%w), so writes are refused until a snapshot succeeds; nothing was changed", cause(j.failure))
+		case size > maxBuffered && len(j.buf) > maxFrameHeader:
+			j.writeOrWait()
+		case size > j.room:
+			if err := j.reserve(size); err != nil {
+				return fmt.Errorf("MISCONF the log has no room (%w), so writes are refused until there is some; nothing was changed", cause(err))
+			}
+		default:
+			return nil
+		}
+	}
+}
+
+// Wait implements store.Journal.
+func (j *journal) Wait(position store.Position) error {
+	if uint64(position) <= j.safe.Load() {
+		return nil
+	}
+	// Let the other connections that are ready add their records to this write.
+	runtime.Gosched()
+	return j.await(uint64(position))
+}
+
+func (j *journal) await(position uint64) error {
+	if position <= j.safe.Load() {
+		return nil
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for position > j.safe.Load() {
+		if j.failure != nil {
+			return fmt.Errorf("MISCONF the log failed (%w), so the outcome of this command is unknown", cause(j.failure))
+		}
+		j.writeOrWait()
+	}
+	return nil
+}
+
+// writeOrWait waits for the frame that is being written, or else writes one. It
+// is called with mu held and no failure, and lets go of mu meanwhile.
+func (j *journal) writeOrWait() {
+	if j.writing {
+		j.idle.Wait()
+		return
+	}
+	var scratch [maxFrameHeader]byte
+	buf, last, reading := j.buf, j.last.Load(), j.clock.Read()
+	header := frameHeader{before: store.Position(j.safe.Load()), reading: reading, snapshot: j.snapshot.Load()}.append(scratch[:0])
+	payload := buf[maxFrameHeader-len(header):]
+	copy(payload, header)
+	j.writing, j.buf, j.at, j.offset = true, j.spare, 0, reading.Offset
+	j.spend(int64(wal.Overhead + len(payload)))
+	j.mu.Unlock()
+
+	_, err := j.log.Append(payload)
+	if err == nil && j.always.Load() {
+		err = j.log.Sync()
+	}
+	if cap(buf) > maxIdleBuffer {
+		buf = newBuffer()
+	}
+
+	j.mu.Lock()
+	j.writing, j.spare = false, buf[:maxFrameHeader]
+	if err == nil {
+		j.safe.Store(last)
+	}
+	j.failLocked(err)
+	j.idle.Broadcast()
+}
+
+// flush writes the records that nobody has waited for.
+func (j *journal) flush() error { return j.await(j.last.Load()) }
+
+// sync makes every record so far survive a power cut.
+func (j *journal) sync() error {
+	if err := j.flush(); err != nil {
+		return err
+	}
+	return j.fail(j.log.Sync())
+}
+
+// note writes a frame for the sake of its header, unless the log has failed or has no room.
+func (j *journal) note() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if size := j.sizeWith(nil); size > j.room && j.reserve(size) != nil {
+		return
+	}
+	for j.writing {
+		j.idle.Wait()
+	}
+	if j.failure == nil {
+		j.writeOrWait()
+	}
+}
+
+// clockStepped reports whether the wall clock has stepped since the last frame.
+func (j *journal) clockStepped() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.clock.Read().Offset != j.offset
+}
+
+// fail returns err. Unless that is nil, it stops all writing until heal.
+func (j *journal) fail(err error) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.failLocked(err)
+	return err
+}
+
+func (j *journal) failLocked(err error) {
+	if err != nil && j.failure == nil {
+		j.failure = err
+		j.logger.Error("the log failed; writes are refused until a snapshot succeeds", "error", err)
+		j.nudge()
+	}
+}
+
+// failed reports whether the log has failed. If so, no frame is being written, or will be until heal.
+func (j *journal) failed() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for j.failure != nil && j.writing {
+		j.idle.Wait()
+	}
+	return j.failure != nil
+}
+
+// heal resumes writing, once a snapshot holds every record.
+func (j *journal) heal() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.failure, j.buf, j.at = nil, newBuffer(), 0
+	j.safe.Store(j.last.Load())
+	j.logger.Info("the log works again")
+}
+
+// health returns the bytes written so far, and why writes are refused, if they are.
+func (j *journal) health() (written int64, failure, full error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.written, j.failure, j.full
+}
+
+// cause strips an error of the server's paths, which are no business of clients.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

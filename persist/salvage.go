@@ -1,0 +1,180 @@
+package persist
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"seep/clock"
+	"seep/persist/disk"
+	"seep/persist/snapshot"
+	"seep/persist/wal"
+	"seep/store"
+)
+
+// Salvage rebuilds what it can from a damaged directory, which it leaves as it
+// is, and writes that to a new one. It returns a line for each loss that it found.
+//
+// Each shard comes from the newest snapshot in which it is whole, and then gets
+// every record that can still be read.
+func Salvage(from, to string) (losses []string, err error) {
+	if entries, _ := os.ReadDir(to); len(entries) > 0 {
+		return nil, fmt.Errorf("%s is not empty; salvage needs a new directory", to)
+	}
+	dir, err := openData(from)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, dir.Close()) }()
+
+	s := &salvage{dir: dir, imageLoader: imageLoader{store: scratchStore()}}
+	defer s.store.Close()
+	if err := s.loadShards(); err != nil {
+		return nil, err
+	}
+	if err := s.replayLog(); err != nil {
+		return nil, err
+	}
+	return s.losses, s.write(to)
+}
+
+type salvage struct {
+	imageLoader
+	dir     *disk.Dir
+	reading clock.Reading // the latest seen
+	losses  []string
+}
+
+func (s *salvage) lost(format string, args ...any) {
+	s.losses = append(s.losses, fmt.Sprintf(format, args...))
+}
+
+// part holds the chunks that are left of one shard's image, by index.
+type part map[int]*io.SectionReader
+
+func (p part) begins() bool { return p[0] != nil }
+
+func (p part) whole() bool {
+	for i := range len(p) {
+		if p[i] == nil {
+			return false
+		}
+	}
+	return len(p) > 1 && p[len(p)-1].Size() == 0
+}
+
+func (s *salvage) loadShards() (err error) {
+	numbers, err := s.dir.List(snapshots)
+	if err != nil {
+		return err
+	}
+	var parts [store.Shards][]part // newest first
+	for _, n := range slices.Backward(numbers) {
+		_, m, openErr := openSnapshot(s.dir, n)
+		if errors.Is(openErr, disk.ErrNewer) {
+			return openErr
+		}
+		s.reading = later(s.reading, m.reading)
+		remains, openErr := snapshot.Salvage(s.dir, snapshots.Name(n))
+		if openErr != nil {
+			return openErr
+		}
+		defer func() { err = errors.Join(err, remains.Close()) }()
+		for shard := range parts {
+			parts[shard] = append(parts[shard], remains.Chunks(shard))
+		}
+	}
+
+	// A log that has never been trimmed can rebuild a shard by itself.
+	_, trimmed := os.Stat(s.dir.Path(wal.Segments.Name(wal.Origin.Segment)))
+	broken := 0
+	for shard, candidates := range parts {
+		i := slices.IndexFunc(candidates, part.whole)
+		if i < 0 && trimmed != nil {
+			broken++
+			i = slices.IndexFunc(candidates, part.begins)
+		}
+		if i >= 0 {
+			if err := s.loadShard(shard, candidates[i]); err != nil {
+				return err
+			}
+		}
+	}
+	if broken > 0 {
+		s.lost("%d of the %d shards are whole in no snapshot, and may lack keys", broken, store.Shards)
+	}
+	return nil
+}
+
+func (s *salvage) loadShard(shard int, chunks part) error {
+	for _, index := range slices.Sorted(maps.Keys(chunks)) {
+		chunk, err := io.ReadAll(chunks[index])
+		if err != nil {
+			return err
+		}
+		if err := s.load(shard, index, chunk); err != nil {
+			return err
+		}
+	}
+	s.reading = later(s.reading, clock.Reading{Now: s.instants[shard], Offset: s.reading.Offset})
+	return nil
+}
+
+func (s *salvage) replayLog() error {
+	var (
+		reached          = slices.Min(s.positions[:])
+		missing, dropped int
+	)
+	reachedEnd, err := wal.Salvage(s.dir, store.Format, func(_ uint64, payload []byte) error {
+		frame := readFrame(payload)
+		missing += int(max(frame.before, reached) - reached)
+		skip := func(shard int) bool { return frame.position <= s.positions[shard] }
+		for frame.next() {
+			if missing+len(s.losses) > 0 {
+				dropped += s.store.ApplyAfterGap(frame.at, frame.effects, skip)
+			} else if err := s.store.Apply(frame.at, frame.effects, skip); err != nil {
+				return err
+			}
+		}
+		reached, s.reading = max(reached, frame.position), later(s.reading, frame.reading)
+		return frame.err
+	})
+	if missing > 0 {
+		s.lost("up to %d records of the log are unreadable or gone", missing)
+	}
+	if dropped > 0 {
+		s.lost("%d later changes were left out, because they build on what is lost", dropped)
+	}
+	if !reachedEnd {
+		s.lost("the log may have gone on beyond the last record that could be read")
+	}
+	return err
+}
+
+// write makes a directory that holds one snapshot and an empty log.
+func (s *salvage) write(path string) (err error) {
+	dir, err := disk.Make(path)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, dir.Close()) }()
+	made := generation{manifest: manifest{cursor: wal.Cursor{Segment: wal.Origin.Segment + 1, Frame: 1}, reading: s.reading, sole: true}}
+	_, err = snapshot.Write(dir, made.name(), store.Format, func(w *snapshot.Writer) ([]byte, error) {
+		return made.encode(), s.store.Snapshot(func(image *store.Image) error { return AddImage(w, image) })
+	})
+	if err != nil {
+		return err
+	}
+	tail, err := wal.Read(dir, store.Format, made.cursor, nil)
+	if err != nil {
+		return err
+	}
+	log, err := tail.Open()
+	if err != nil {
+		return err
+	}
+	return log.Close()
+}

@@ -1,0 +1,185 @@
+package persist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"seep/persist/disk"
+	"seep/persist/snapshot"
+	"seep/persist/wal"
+	"seep/store"
+)
+
+// ErrBusy is the error of BackgroundSave while a snapshot is being made.
+var ErrBusy = errors.New("a snapshot is being made already")
+
+// rollPoint is where the log was rolled for a snapshot. If that snapshot fails
+// the next one uses it again, so that retries do not pile up segments.
+type rollPoint struct {
+	cursor  wal.Cursor
+	written int64 // journal.written at the time
+	reset   bool  // the log had failed
+}
+
+// Save makes a snapshot, after the one being made if there is one. Other clients go on meanwhile.
+func (k *Keeper) Save() error {
+	select {
+	case k.saving <- struct{}{}:
+	case <-k.ctx.Done():
+		return k.ctx.Err()
+	}
+	defer func() { <-k.saving }()
+	return k.save(k.ctx)
+}
+
+// BackgroundSave starts a snapshot. Status tells how it went.
+func (k *Keeper) BackgroundSave() error {
+	select {
+	case k.saving <- struct{}{}:
+	default:
+		return ErrBusy
+	}
+	go func() { // Close waits for saving
+		defer func() { <-k.saving }()
+		_ = k.save(k.ctx) // it is logged, and kept for Status
+	}()
+	return nil
+}
+
+// ScheduleSave asks for a snapshot that begins after this call, as soon as one can.
+func (k *Keeper) ScheduleSave() {
+	k.asked.Add(1)
+	k.nudge()
+}
+
+// save makes a snapshot and notes the outcome. The caller holds saving.
+func (k *Keeper) save(ctx context.Context) error {
+	began, changes, asked := time.Now(), k.opts.Store.Changes(), k.asked.Load()
+	made, point, err := k.snapshot(ctx)
+	if disk.IsFull(err) && k.dropFallback() {
+		made, point, err = k.snapshot(ctx)
+	}
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.triedAt, k.took, k.saveErr = time.Now(), time.Since(began), err
+	if err != nil {
+		k.failures++
+		k.opts.Logger.Error("the snapshot failed", "error", err)
+		return fmt.Errorf("the snapshot failed: %w", cause(err))
+	}
+	k.newest, k.logStart, k.savedAt, k.savedChanges = made, point.written, made.reading, changes
+	k.unsaved, k.answered, k.failures = 0, asked, 0
+	k.savedMemory = k.opts.Memory.Used()
+	k.saves++
+	k.opts.Logger.Info("snapshot saved", "file", made.name(), "bytes", made.size, "took", k.took.Round(time.Millisecond))
+	return nil
+}
+
+// snapshot rolls the log, writes the store, and removes what is no longer needed.
+func (k *Keeper) snapshot(ctx context.Context) (made generation, point rollPoint, err error) {
+	if k.dir == nil {
+		if err := k.openLate(); err != nil {
+			return made, point, err
+		}
+	}
+	if point, err = k.roll(); err != nil {
+		return made, point, err
+	}
+	j := k.journal
+	made.cursor, made.sole = point.cursor, point.reset || !k.logged
+	made.size, err = snapshot.Write(k.dir, made.name(), store.Format, func(w *snapshot.Writer) ([]byte, error) {
+		err := k.opts.Store.Snapshot(func(image *store.Image) error {
+			if !k.logged {
+				image.Position = store.Position(j.last.Load())
+			}
+			return errors.Join(ctx.Err(), AddImage(w, image))
+		})
+		if err == nil && !point.reset {
+			// Else a power cut could leave one shard with half of a record that the log has lost.
+			err = j.sync()
+		}
+		made.reading = k.opts.Clock.Read()
+		return made.encode(), err
+	})
+	if err != nil {
+		return made, point, err
+	}
+
+	k.pending = nil
+	j.snapshot.Store(made.cursor.Segment)
+	if made.sole {
+		k.prune(made)
+	} else {
+		k.prune(k.newest)
+	}
+	if point.reset {
+		j.heal()
+	}
+	j.note()
+	return made, point, nil
+}
+
+// openLate opens the directory of a server that began with nothing to store.
+func (k *Keeper) openLate() error {
+	if path := k.opts.Settings.Current().Dir; holdsData(path) {
+		return errors.New("another server has put its data in dir since this one started")
+	}
+	return k.openDir()
+}
+
+func (k *Keeper) roll() (rollPoint, error) {
+	j := k.journal
+	failed := j.failed()
+	if k.pending != nil && k.pending.reset == failed {
+		return *k.pending, nil
+	}
+	point, roll := rollPoint{reset: failed}, j.log.Roll
+	if failed {
+		roll = j.log.Reset
+	}
+	point.written, _, _ = j.health()
+	var err error
+	if point.cursor, err = roll(); err != nil {
+		_ = j.sync() // lets the journal see whether the log itself has failed
+		return point, err
+	}
+	k.pending = &point
+	return point, nil
+}
+
+// prune removes the snapshots and the log from before a generation. What it
+// fails to remove only takes up space until the next time.
+func (k *Keeper) prune(oldest generation) {
+	numbers, err := k.dir.List(snapshots)
+	if err == nil {
+		err = k.journal.log.Trim(oldest.cursor)
+	}
+	for _, n := range numbers {
+		if err == nil && n < oldest.cursor.Segment {
+			err = k.dir.Remove(snapshots.Name(n))
+		}
+	}
+	if err != nil {
+		k.opts.Logger.Warn("old files could not be removed", "error", err)
+	}
+}
+
+// dropFallback makes room on a full disk, and reports whether there was anything to remove.
+func (k *Keeper) dropFallback() bool {
+	if k.dir == nil {
+		return false
+	}
+	segments, err := k.dir.List(wal.Segments)
+	if err != nil || len(segments) == 0 || segments[0] >= k.newest.cursor.Segment {
+		return false
+	}
+	k.opts.Logger.Warn("the disk is full; removing the older snapshot and its log to make room for a new one")
+	k.prune(k.newest)
+	return true
+}

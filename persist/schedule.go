@@ -1,0 +1,110 @@
+package persist
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"seep/clock"
+	"seep/config"
+)
+
+const (
+	// minLog is the size below which a log is too quick to replay to be worth a snapshot.
+	minLog = 64 << 20
+	// maxRetryPause is the longest wait after a failed snapshot.
+	maxRetryPause = 5 * time.Second
+)
+
+// history is what a Keeper knows of its snapshots.
+type history struct {
+	newest       generation
+	logStart     int64         // journal.written at newest's cursor
+	savedAt      clock.Reading // of the last snapshot, or of the start
+	savedChanges uint64        // Store.Changes before the last snapshot began
+	savedMemory  int64         // Memory.Used after it
+	unsaved      uint64        // records replayed at the start, which no snapshot holds yet
+	answered     int64         // Keeper.asked before the last snapshot began
+	saves        int
+
+	triedAt  time.Time // when the last attempt ended
+	took     time.Duration
+	saveErr  error
+	failures int // in a row
+}
+
+// Status is the state of persistence, for INFO and LASTSAVE.
+type Status struct {
+	Changes   uint64 // since the last snapshot
+	Saving    bool
+	Scheduled bool      // ScheduleSave has yet to be answered
+	Saves     int       // since the start
+	SavedAt   time.Time // the time of the last snapshot, or of the start
+	Took      time.Duration
+	SaveErr   error // why the last snapshot failed, if it did
+	Failures  int   // snapshots that have failed in a row
+
+	Logged       bool
+	LogErr       error // why writes are refused, if they are
+	Unlogged     bool  // the log has failed, so the store may hold changes that no file does
+	LogSize      int64 // bytes since the last snapshot
+	SnapshotSize int64
+}
+
+// Status returns the state of persistence.
+func (k *Keeper) Status() Status {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	s := Status{
+		Changes: k.opts.Store.Changes() - k.savedChanges + k.unsaved,
+		Saving:  len(k.saving) > 0, Saves: k.saves, SavedAt: k.savedAt.Wall(), Took: k.took,
+		SaveErr: cause(k.saveErr), Failures: k.failures,
+		Scheduled: k.asked.Load() > k.answered, Logged: k.logged, SnapshotSize: k.newest.size,
+	}
+	if k.logged {
+		written, failure, full := k.journal.health()
+		s.LogSize, s.Unlogged, s.LogErr = written-k.logStart, failure != nil, cause(cmp.Or(failure, full))
+	}
+	return s
+}
+
+// tend keeps space reserved, and starts a snapshot when one is due.
+func (k *Keeper) tend() {
+	if k.logged {
+		k.journal.topUp()
+	}
+	if k.due() {
+		_ = k.BackgroundSave() // one that is being made already will do
+	}
+}
+
+func (k *Keeper) due() bool {
+	status := k.Status()
+	k.mu.Lock()
+	h := k.history
+	k.mu.Unlock()
+	if status.Saving || h.failures > 0 && time.Since(h.triedAt) < min(time.Duration(h.failures)*time.Second, maxRetryPause) {
+		return false
+	}
+	elapsed := time.Duration(k.opts.Clock.Read().Now - h.savedAt.Now)
+	scheduled := slices.ContainsFunc(k.opts.Settings.Current().Save, func(rule config.SaveRule) bool {
+		return elapsed >= rule.After && status.Changes >= rule.Changes
+	})
+	return scheduled || status.Scheduled || status.Unlogged || k.logged && k.outgrown(status.LogSize, h)
+}
+
+// outgrown reports whether the files have become large for the data that they hold.
+func (k *Keeper) outgrown(logSize int64, h history) bool {
+	if logSize > max(minLog, 2*h.newest.size) {
+		return true
+	}
+	if h.newest.size > minLog && k.opts.Memory.Used() < h.savedMemory/4 {
+		return true // most of what the snapshot holds has expired or been deleted
+	}
+	if logSize < max(4*minStep, h.newest.size) {
+		return false
+	}
+	// On a small disk, trim while there is still room for the snapshot.
+	free, err := k.dir.Free()
+	return err == nil && logSize > free/2
+}

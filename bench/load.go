@@ -70,7 +70,8 @@ type fixture struct {
 	*server
 	*load
 	emptyRSS uint64 // resident bytes before the first key
-	requests int64  // sent since the keys were made
+	filled   time.Time
+	requests int64 // sent since the keys were made
 }
 
 func newFixture(ctx context.Context, s *server, l *load) (*fixture, error) {
@@ -95,7 +96,7 @@ func newFixture(ctx context.Context, s *server, l *load) (*fixture, error) {
 			return nil, err
 		}
 	}
-	return &fixture{server: s, load: l, emptyRSS: rss}, nil
+	return &fixture{server: s, load: l, emptyRSS: rss, filled: time.Now()}, nil
 }
 
 // verify checks that the server has the load's keys and no others, and that

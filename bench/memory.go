@@ -14,6 +14,10 @@ var memory = &table{
 	prepare:       prepareMemory,
 }
 
+// settling outlasts the ten seconds over which the peers' allocator gives freed
+// pages back. Without it, the server that was filled last looks larger.
+const settling = 12 * time.Second
+
 func prepareMemory(ctx context.Context, l *lab, s side) (trial, error) {
 	f, err := l.fixture(ctx, s)
 	if err != nil {
@@ -25,7 +29,7 @@ func prepareMemory(ctx context.Context, l *lab, s side) (trial, error) {
 			rss, err := f.rss(ctx)
 			earlier := growth
 			growth = float64(rss) - float64(f.emptyRSS)
-			return math.Abs(growth-earlier) < growth/500, err
+			return time.Since(f.filled) > settling && math.Abs(growth-earlier) < growth/500, err
 		})
 		return sample{growth / float64(f.keys)}, err
 	}

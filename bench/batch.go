@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -82,8 +83,10 @@ func (b batch) measure(ctx context.Context, l *lab) []result {
 		t.interleave(ctx, l, all)
 	}
 	for i, res := range results {
-		if bad := slices.IndexFunc(res.series, func(s *series) bool { return s.err != nil }); bad >= 0 {
-			results[i].err = fmt.Errorf("%s: %w", res.series[bad].product.name, res.series[bad].err)
+		for _, s := range res.series {
+			if s.err != nil {
+				results[i].err = errors.Join(results[i].err, fmt.Errorf("%s: %w", s.product.name, s.err))
+			}
 		}
 	}
 	return results

@@ -14,9 +14,9 @@ var memory = &table{
 	prepare:       prepareMemory,
 }
 
-// settling outlasts the ten seconds over which the peers' allocator gives freed
+// settling outlasts the time that the peers' allocator takes to give freed
 // pages back. Without it, the server that was filled last looks larger.
-const settling = 12 * time.Second
+const settling = 20 * time.Second
 
 func prepareMemory(ctx context.Context, l *lab, s side) (trial, error) {
 	f, err := l.fixture(ctx, s)

@@ -64,8 +64,7 @@ func (s *server) launch(ctx context.Context) error {
 		end(err)
 		return err
 	}
-	addr := "127.0.0.1:" + s.port
-	client := redis.NewClient(&redis.Options{Addr: addr, Protocol: 2, MaxRetries: -1, ReadTimeout: patience})
+	client := redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + s.port, Protocol: 2, MaxRetries: -1, ReadTimeout: patience})
 	exited := make(chan struct{})
 	go func() {
 		_ = c.Wait() // ProcessState tells how it went
@@ -76,11 +75,23 @@ func (s *server) launch(ctx context.Context) error {
 	s.client, s.process = client, &process.Process{Pid: int32(c.Process.Pid)}
 	s.kill = func() { end(nil); <-exited }
 
-	return await(alive, "the server to answer", 10*time.Millisecond, func() (bool, error) {
-		// The client would back off after a refused connection, and blur the time.
-		conn, err := net.Dial("tcp", addr)
-		return err == nil && conn.Close() == nil && client.DBSize(ctx).Err() == nil, nil
-	})
+	return await(alive, "the server to answer", 10*time.Millisecond, func() (bool, error) { return s.serving(ctx) })
+}
+
+// serving tells whether the process has loaded its data and answers. It fails
+// if another server took the port first, which must get no load and no FLUSHALL.
+func (s *server) serving(ctx context.Context) (bool, error) {
+	// The client would back off after a refused connection, and blur a restart's time.
+	conn, err := net.Dial("tcp", s.client.Options().Addr)
+	if err != nil {
+		return false, nil
+	}
+	conn.Close()
+	info, err := s.client.Info(ctx, "server").Result()
+	if err == nil && !strings.Contains(info, fmt.Sprintf("process_id:%d\r\n", s.process.Pid)) {
+		return false, fmt.Errorf("another server answers on port %s", s.port)
+	}
+	return err == nil && s.client.DBSize(ctx).Err() == nil, nil
 }
 
 // cpu is the user and system time that the process has used, in seconds.

@@ -25,7 +25,7 @@ var clientCommands = []command{
 	{name: "list", arity: -2, flags: admin | noScript, run: clientList,
 		syntax: "[TYPE type] [ID client-id [client-id ...]]", summary: "Describes all connections."},
 	{name: "kill", arity: -3, flags: admin | noScript, run: clientKill,
-		syntax:  "[ID client-id] [TYPE type] [USER username] [ADDR ip:port] [LADDR ip:port] [SKIPME yes-or-no] [MAXAGE seconds]",
+		syntax:  "<ip:port|<ID client-id|TYPE type|USER username|ADDR ip:port|LADDR ip:port|SKIPME yes-or-no|MAXAGE seconds> [filter ...]>",
 		summary: "Closes the connections that pass every filter, or the one at an address that is given alone."},
 }
 

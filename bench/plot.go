@@ -76,7 +76,7 @@ func drawPlot(entries []entry, path string) error {
 		p.Add(scatter)
 		p.Legend.Add(mark, scatter)
 	}
-	p.X.Max += 0.5 // room for the legend
+	p.X.Max += 0.5                                                // room for the legend
 	p.Y.Label.Text, p.Legend.XOffs, p.Legend.Padding = " ", -8, 3 // margins
 	return p.Save(9*vg.Inch, vg.Points(float64(100+16*len(entries))), path)
 }

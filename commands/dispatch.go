@@ -50,15 +50,18 @@ func (s *Session) Execute(args [][]byte) {
 func (s *Session) dispatch(args [][]byte) (err error) {
 	defer s.survivePanic(&err)
 	cmd, err := resolve(s.lookUp(args[0]), args)
+	if err == nil && cmd.flags&noAuth == 0 && s.Stranger() {
+		err = errNoAuth
+	}
 	switch {
 	case err != nil && (is(args[0], "post") || is(args[0], "host:")):
 		// A web page can make a browser send this, with commands as the body.
 		s.closing = true
 		return nil
+	case err != nil && is(args[0], "exec"):
+		return s.rejectExec(err)
 	case err != nil:
 		return s.reject(err)
-	case cmd.flags&noAuth == 0 && s.Stranger():
-		return s.reject(errNoAuth)
 	}
 	s.lastCommand = cmd
 	if s.multi != nil && cmd.flags&immediate == 0 {

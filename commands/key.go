@@ -99,9 +99,14 @@ func (o *scanOptions) parse(args [][]byte) error {
 	return nil
 }
 
+// parseCursor is as lenient as C's strtoull, with which Redis reads a cursor.
 func parseCursor(arg []byte) (uint64, error) {
-	cursor, err := strconv.ParseUint(string(bytes.TrimPrefix(arg, []byte("+"))), 10, 64)
-	if err != nil {
+	digits, negative := bytes.CutPrefix(bytes.TrimLeft(arg, " \t\n\v\f\r"), []byte("-"))
+	if !negative {
+		digits = bytes.TrimPrefix(digits, []byte("+"))
+	}
+	cursor, err := strconv.ParseUint(string(digits), 10, 64)
+	if err != nil || negative && cursor != 0 {
 		return 0, errors.New("ERR invalid cursor")
 	}
 	return cursor, nil

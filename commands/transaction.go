@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 var transactionFamily = family{title: "Transactions", group: "transactions", category: "transaction", commands: []command{
@@ -51,6 +52,12 @@ func (s *Session) reject(reason error) error {
 		*s.multi = queue{spoiled: true}
 	}
 	return reason
+}
+
+// rejectExec is reject for EXEC itself. The client takes its transaction to be over, so it has to be.
+func (s *Session) rejectExec(reason error) error {
+	s.endMulti()
+	return errors.New("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(reason.Error(), "ERR "))
 }
 
 func (s *Session) enqueue(cmd *command, args [][]byte) error {

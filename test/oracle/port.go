@@ -1,4 +1,4 @@
-package seeptest
+package oracle
 
 import (
 	"math/rand/v2"

@@ -50,8 +50,9 @@ func Start(t testing.TB, settings ...string) *Server {
 // It returns once the server accepts connections.
 func Launch(t testing.TB, program string, settings ...string) *Server {
 	t.Helper()
-	dir, addr := t.TempDir(), freeAddr(t)
-	host, port, _ := strings.Cut(addr, ":")
+	const host = "127.0.0.1"
+	dir, port := t.TempDir(), FreePort(t)
+	addr := net.JoinHostPort(host, port)
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	if err != nil {
 		t.Fatal(err)
@@ -96,14 +97,4 @@ func accepts(addr string, exited <-chan struct{}) bool {
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
-}
-
-func freeAddr(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
 }

@@ -52,6 +52,9 @@ type Options struct {
 // Engine is what all sessions of a node share.
 type Engine struct {
 	Options
+	// Buffers is the bytes that all connections hold, as their server counts them.
+	Buffers atomic.Int64
+
 	table   *table
 	runID   string
 	started time.Duration

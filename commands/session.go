@@ -85,13 +85,18 @@ func (e *Engine) Open(peer Peer) (*Session, error) {
 		e.rejected.Add(1)
 		return nil, errProtected
 	case len(e.sessions) >= settings.MaxClients:
-		e.rejected.Add(1)
-		return nil, errMaxClients
+		return nil, e.Full()
 	}
 	e.lastID++
 	s.id = e.lastID
 	e.sessions[s.id] = s
 	return s, nil
+}
+
+// Full returns the error to turn a client away with for want of room.
+func (e *Engine) Full() error {
+	e.rejected.Add(1)
+	return errMaxClients
 }
 
 // Close ends the session.
@@ -130,7 +135,7 @@ func (s *Session) Overdue() (unknown, idle time.Duration) {
 }
 
 // Held returns the bytes that the session holds for its client.
-func (s *Session) Held() int { return cap(s.batch.reply.Buf) + s.multi.size() }
+func (s *Session) Held() int { return cap(s.batch.reply.Buf) + s.multi.size() + s.watch.Bytes() }
 
 // publish shows other sessions where this one stands after a batch.
 func (s *Session) publish(commands int) {
@@ -155,5 +160,9 @@ func (s *Session) editProfile(edit func(*profile)) {
 	edit(&s.profile)
 }
 
-// Release drops the session's references to the arguments that it was last given.
-func (s *Session) Release() { s.tx, s.calls = store.Tx{}, [maxDepth]Call{} }
+// Release drops the session's references to the arguments that it was last
+// given, and the buffers of its last batch. Call it between batches.
+func (s *Session) Release() {
+	s.tx, s.calls = store.Tx{}, [maxDepth]Call{}
+	s.batch = batch{reply: resp.Writer{Proto: s.batch.reply.Proto}}
+}

@@ -3,7 +3,6 @@ package server
 import (
 	"crypto/tls"
 	"fmt"
-	"io"
 	"net"
 	"sync/atomic"
 	"time"
@@ -34,6 +33,8 @@ type conn struct {
 
 	held atomic.Int64 // bytes of buffers, as the server has counted them
 	own  int          // those of them that are not the socket's
+
+	secured atomic.Bool // there is no TLS handshake left to do
 }
 
 func newConn(s *Server, nc net.Conn, secure *tls.Config) (*conn, error) {
@@ -45,24 +46,45 @@ func newConn(s *Server, nc net.Conn, secure *tls.Config) (*conn, error) {
 	if c.stream = c.socket; secure != nil {
 		c.stream = tls.Server(c.socket, secure)
 	}
+	c.secured.Store(secure == nil)
 	return c, nil
 }
 
 func (c *conn) serve() {
+	defer c.session.Close()
+	if !c.handshake() {
+		return
+	}
+	c.account()
 	for !c.session.Closing() && c.read() && c.runBatch() {
 		continue
 	}
-	c.session.Close()
-	if c.session.Closing() {
-		c.linger()
+}
+
+// handshake reports whether the client got through TLS, if it has to.
+func (c *conn) handshake() bool {
+	if secure, ok := c.stream.(*tls.Conn); ok {
+		if err := secure.Handshake(); err != nil {
+			c.server.Logger.Debug("a TLS handshake failed", "client", c.socket.RemoteAddr(), "error", err)
+			return false
+		}
 	}
+	c.secured.Store(true)
+	return true
 }
 
 // read waits for more input, and reports whether there is any.
 func (c *conn) read() bool {
-	n, _ := c.stream.Read(c.input[len(c.input):cap(c.input)])
-	c.input = c.input[:len(c.input)+n]
-	return n > 0 && !c.server.stopping.Load()
+	for {
+		n, err := c.stream.Read(c.input[len(c.input):cap(c.input)])
+		c.input = c.input[:len(c.input)+n]
+		if n > 0 || !c.socket.resumesAfter(err) {
+			return n > 0 && !c.server.stopping.Load()
+		}
+		// The patrol found the connection idle, with buffers from a busier time.
+		c.resize(c.input, min(max(idleInput, 2*len(c.input)), cap(c.input)))
+		c.account()
+	}
 }
 
 // runBatch answers the whole requests in the input, and reports whether the
@@ -119,13 +141,21 @@ func (c *conn) keep(rest []byte, limit int64) {
 		size = busyInput
 	}
 	if size != cap(c.input) {
-		c.input = append(make([]byte, 0, size), rest...)
-		c.parser.Release()
-		c.session.Release()
+		c.resize(rest, size)
 	} else if len(rest) < len(c.input) {
 		c.input = append(c.input[:0], rest...)
 	}
 	c.account()
+}
+
+// resize moves the unfinished request to a buffer of the given size, and lets
+// go of what the requests before it needed.
+func (c *conn) resize(rest []byte, size int) {
+	if size != cap(c.input) {
+		c.input = append(make([]byte, 0, size), rest...)
+	}
+	c.parser.Release()
+	c.session.Release()
 }
 
 // account tells the server what the connection holds.
@@ -138,7 +168,7 @@ func (c *conn) account() {
 
 func (c *conn) hold(change int) {
 	c.held.Add(int64(change))
-	c.server.held.Add(int64(change))
+	c.server.Engine.Buffers.Add(int64(change))
 	if change > 0 {
 		c.server.dropGreediest()
 	}
@@ -167,9 +197,7 @@ func (c *conn) turnAway(reason error) {
 // linger ends the connection so that the last reply arrives. To close a socket
 // with unread input resets it, and the client may lose what it has not read.
 func (c *conn) linger() {
-	c.input = nil
 	if half, ok := c.stream.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
-		_ = c.socket.SetReadDeadline(time.Now().Add(farewell))
-		_, _ = io.Copy(io.Discard, c.socket)
+		c.socket.drain()
 	}
 }

@@ -100,9 +100,12 @@ func (all *Listeners) addPort(s *config.Settings, port int, secure *tls.Config) 
 func (all *Listeners) addUnix(path string, perm fs.FileMode) error {
 	// A server that was killed leaves its socket behind.
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
-		if c, err := net.Dial("unix", path); err == nil {
+		switch c, err := net.Dial("unix", path); {
+		case err == nil:
 			c.Close()
 			return fmt.Errorf("the socket %s is already in use: stop what listens there, or choose another path", path)
+		case !errors.Is(err, syscall.ECONNREFUSED):
+			return fmt.Errorf("the socket %s may be in use: %w", path, err)
 		}
 		if err := os.Remove(path); err != nil {
 			return err

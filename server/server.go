@@ -9,12 +9,15 @@ package server
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"seep/commands"
@@ -23,12 +26,10 @@ import (
 )
 
 const (
-	// authDeadline is how long a client may take to give the password.
-	authDeadline = 10 * time.Second
-	// patrolInterval is how often connections are checked against their deadlines.
-	patrolInterval = time.Second
 	// farewell is how long a connection that is ending may take to send its last replies.
 	farewell = time.Second
+	// spareDescriptors are kept from clients, so that data can still be saved.
+	spareDescriptors = 64
 )
 
 // Options are the parts of a node that the server uses.
@@ -42,11 +43,13 @@ type Options struct {
 // Server serves the clients of some listeners.
 type Server struct {
 	Options
-	listeners Listeners
-	patrol    timerwheel.Timer
-	running   sync.WaitGroup
-	held      atomic.Int64 // the sum of what connections hold
-	stopping  atomic.Bool
+	listeners  Listeners
+	maxSockets uint64
+	patrol     timerwheel.Timer
+	running    sync.WaitGroup
+	sockets    atomic.Int64 // open ones, also of clients that are being turned away
+	crowded    atomic.Bool  // there is no descriptor for the next client, and the log has said so
+	stopping   atomic.Bool
 
 	mu    sync.Mutex
 	conns map[*conn]struct{}
@@ -54,8 +57,8 @@ type Server struct {
 
 // Serve starts accepting clients, and takes over the listeners.
 func Serve(listeners Listeners, o Options) *Server {
-	s := &Server{Options: o, listeners: listeners, conns: make(map[*conn]struct{})}
-	s.patrol.Fire = s.dropOverdue
+	s := &Server{Options: o, listeners: listeners, maxSockets: socketsAllowed(), conns: make(map[*conn]struct{})}
+	s.patrol.Fire = s.inspect
 	s.Wheel.Schedule(&s.patrol, patrolInterval)
 	for _, l := range listeners {
 		s.running.Go(func() { s.accept(l) })
@@ -91,26 +94,66 @@ func (s *Server) accept(l Listener) {
 			pause = min(2*pause, longestPause)
 		default:
 			pause = firstPause
-			s.running.Go(func() { s.serve(nc, l.tls) })
+			s.admit(nc, l.tls)
 		}
 	}
 }
 
+// admit gives a connection its goroutine, unless that leaves too few descriptors.
+func (s *Server) admit(nc net.Conn, secure *tls.Config) {
+	open := uint64(s.sockets.Add(1))
+	if open <= s.maxSockets {
+		if open <= s.maxSockets/2 {
+			s.crowded.Store(false)
+		}
+		s.running.Go(func() { s.serve(nc, secure) })
+		return
+	}
+	defer s.release(nc)
+	if !s.crowded.Swap(true) {
+		s.Logger.Warn("turning clients away for want of file descriptors; raise the limit with ulimit -n", "clients", s.maxSockets)
+	}
+	if reason := s.Engine.Full(); secure == nil {
+		_, _ = fmt.Fprintf(nc, "-%v\r\n", reason) // a new socket has room for it, and is closed either way
+	}
+}
+
+func (s *Server) release(nc net.Conn) {
+	nc.Close()
+	s.sockets.Add(-1)
+}
+
+// socketsAllowed returns how many descriptors clients may take. The Go runtime
+// has raised the limit as far as it goes.
+func socketsAllowed() uint64 {
+	var limit syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // fails only for an unknown resource
+	return limit.Cur - min(spareDescriptors, limit.Cur/2)
+}
+
 func (s *Server) serve(nc net.Conn, secure *tls.Config) {
-	defer nc.Close()
+	defer s.release(nc)
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Logger.Error("a connection panicked", "client", nc.RemoteAddr(), "cause", cause, "stack", string(debug.Stack()))
+		}
+	}()
 	c, err := newConn(s, nc, secure)
 	if err != nil {
 		s.Logger.Warn("cannot serve a client", "client", nc.RemoteAddr(), "error", err)
 		return
 	}
 	peer := commands.Peer{Remote: nc.RemoteAddr(), Local: nc.LocalAddr(), Nearby: isNearby(nc.RemoteAddr()), HangUp: c.hangUp}
+	defer s.untrack(c)
 	if c.session, err = s.Engine.Open(peer); err != nil {
 		c.turnAway(err)
 		return
 	}
 	s.track(c)
-	defer s.untrack(c)
 	c.serve()
+	if c.session.Closing() || s.stopping.Load() && c.socket.unread() {
+		c.linger()
+	}
 }
 
 func isNearby(remote net.Addr) bool {
@@ -128,7 +171,7 @@ func (s *Server) track(c *conn) {
 }
 
 func (s *Server) untrack(c *conn) {
-	s.held.Add(-c.held.Load())
+	s.Engine.Buffers.Add(-c.held.Load())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.conns, c)
@@ -138,45 +181,4 @@ func (s *Server) allConns() []*conn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Keys(s.conns))
-}
-
-// dropOverdue closes the connections that have not authenticated in time, or
-// have been idle for longer than the timeout setting allows.
-func (s *Server) dropOverdue() {
-	timeout := s.Settings.Current().Timeout
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for c := range s.conns {
-		if unknown, idle := c.session.Overdue(); unknown >= authDeadline || timeout > 0 && idle >= timeout {
-			c.hangUp()
-		}
-	}
-	if !s.stopping.Load() {
-		s.Wheel.Schedule(&s.patrol, patrolInterval)
-	}
-}
-
-// dropGreediest closes the connection that holds the most, once all together
-// hold more than maxmemory-clients.
-func (s *Server) dropGreediest() {
-	limit := s.Settings.Current().MaxMemoryClients
-	if limit == 0 || s.held.Load() <= limit {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var greediest *conn
-	var most, total int64
-	for c := range s.conns {
-		held := c.held.Load()
-		if total += held; held > most {
-			greediest, most = c, held
-		}
-	}
-	if total > limit {
-		s.Logger.Warn("closing the client with the largest buffers: all clients together hold more than maxmemory-clients",
-			"client", greediest.socket.RemoteAddr(), "bytes", most, "maxmemory-clients", limit)
-		greediest.hangUp()
-		delete(s.conns, greediest) // what it holds is as good as free
-	}
 }

@@ -1,8 +1,11 @@
 package server
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"net"
+	"os"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -79,26 +82,26 @@ func (s *socket) Write(p []byte) (int, error) {
 
 // readAhead fills the backlog until it is stopped.
 func (s *socket) readAhead() (stop func()) {
+	var stopped atomic.Bool
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for s.readChunk() {
-			continue
+		for !stopped.Load() {
+			// Any other error comes up again once the backlog is used up.
+			if err := s.readChunk(); err != nil && !s.resumesAfter(err) {
+				return
+			}
 		}
 	}()
-	// Setting a deadline fails only on a closed socket, where reads fail too.
 	return func() {
-		_ = s.SetReadDeadline(time.Unix(0, 1))
+		stopped.Store(true)
+		s.interrupt()
 		<-done
-		_ = s.SetReadDeadline(time.Time{})
-		if s.leaving.Load() {
-			s.windDown()
-		}
+		s.resume()
 	}
 }
 
-// readChunk adds to the backlog. An error comes up again once that is used up.
-func (s *socket) readChunk() bool {
+func (s *socket) readChunk() error {
 	const chunkSize = 16 << 10
 	var chunk []byte
 	if last := len(s.backlog) - 1; last >= 0 && len(s.backlog[last]) < cap(s.backlog[last]) {
@@ -111,16 +114,53 @@ func (s *socket) readChunk() bool {
 		s.backlog = append(s.backlog, chunk)
 	}
 	s.backlogLen += int64(n)
-	overflow := s.backlogLen > s.maxBacklog
-	s.hold(n, overflow)
-	return err == nil && !overflow
+	s.hold(n, s.backlogLen > s.maxBacklog)
+	return err
 }
 
-// windDown ends reading now, and writing soon.
+// interrupt makes reads fail until resume. Any goroutine may call it. Setting
+// a deadline fails only on a closed socket, where reads fail too.
+func (s *socket) interrupt() { _ = s.SetReadDeadline(time.Unix(0, 1)) }
+
+// resume lets reads wait again, unless the socket is winding down.
+func (s *socket) resume() bool {
+	_ = s.SetReadDeadline(time.Time{})
+	if s.leaving.Load() {
+		s.interrupt()
+		return false
+	}
+	return true
+}
+
+// resumesAfter reports whether a read failed only because it was interrupted,
+// and the next one may wait again.
+func (s *socket) resumesAfter(err error) bool {
+	return errors.Is(err, os.ErrDeadlineExceeded) && s.resume()
+}
+
+// windDown ends reading now, and writing soon. Any goroutine may call it.
 func (s *socket) windDown() {
 	s.leaving.Store(true)
-	_ = s.SetReadDeadline(time.Unix(0, 1))
+	s.interrupt()
 	_ = s.SetWriteDeadline(time.Now().Add(farewell))
+}
+
+// unread reports whether the client has sent something that was not handed
+// out. It may use up a byte of that.
+func (s *socket) unread() bool {
+	n := 0
+	_ = s.raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), make([]byte, 1)) }) // a closed socket has nothing
+	return n > 0 || len(s.backlog) > 0
+}
+
+// drain discards input until the client closes, or for as long as a farewell may take.
+func (s *socket) drain() {
+	for end := time.Now().Add(farewell); time.Now().Before(end); {
+		_ = s.SetReadDeadline(end)
+		if _, err := io.Copy(io.Discard, s); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return
+		}
+	}
 }
 
 // hangUp makes every read and write fail. Any goroutine may call it.

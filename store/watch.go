@@ -11,6 +11,7 @@ import (
 // watches nothing. Clear it before dropping it.
 type Watch struct {
 	keys    []watched
+	bytes   int
 	written atomic.Bool
 }
 
@@ -37,7 +38,12 @@ func (w *Watch) Add(k *Key) {
 	}
 	sh.watches[key] = append(sh.watches[key], w)
 	w.keys = append(w.keys, watched{key, sh, k.Exists()})
+	const perKey = 200 // its places in keys and in the shard's map
+	w.bytes += perKey + len(key.name)
 }
+
+// Bytes estimates the memory that the watch takes.
+func (w *Watch) Bytes() int { return w.bytes }
 
 // Declare makes a transaction hold the shards of the watched keys.
 func (w *Watch) Declare(tx *Tx) {
@@ -59,7 +65,7 @@ func (w *Watch) Clear() {
 	for _, k := range w.keys {
 		k.shard.unwatch(k.watchedKey, w)
 	}
-	w.keys = nil
+	w.keys, w.bytes = nil, 0
 	w.written.Store(false)
 }
 
@@ -69,6 +75,9 @@ func (sh *shard) unwatch(key watchedKey, w *Watch) {
 	sh.watches[key] = slices.DeleteFunc(sh.watches[key], func(other *Watch) bool { return other == w })
 	if len(sh.watches[key]) == 0 {
 		delete(sh.watches, key)
+	}
+	if len(sh.watches) == 0 {
+		sh.watches = nil // a map never shrinks
 	}
 }
 

@@ -1,0 +1,65 @@
+package server
+
+import "time"
+
+const (
+	// authDeadline is how long a client may take to get through TLS and give the password.
+	authDeadline = 10 * time.Second
+	// patrolInterval is how often connections are checked against their deadlines.
+	patrolInterval = time.Second
+	// restingBytes is what an idle connection may go on holding.
+	restingBytes = 8 << 10
+)
+
+// inspect closes the connections that have not authenticated in time, or have
+// been idle for longer than the timeout setting allows. Other idle ones are
+// roused to give back their buffers.
+func (s *Server) inspect() {
+	timeout := s.Settings.Current().Timeout
+	s.mu.Lock()
+	for c := range s.conns {
+		unknown, idle := c.session.Overdue()
+		if !c.secured.Load() {
+			unknown = idle
+		}
+		switch {
+		case unknown >= authDeadline, timeout > 0 && idle >= timeout:
+			c.hangUp()
+		case idle >= patrolInterval && c.held.Load() > restingBytes && c.secured.Load():
+			c.socket.interrupt()
+		}
+	}
+	s.mu.Unlock()
+	s.dropGreediest() // the limit may have been lowered
+	if !s.stopping.Load() {
+		s.Wheel.Schedule(&s.patrol, patrolInterval)
+	}
+}
+
+// dropGreediest closes the connections that hold the most, while all together
+// hold more than maxmemory-clients.
+func (s *Server) dropGreediest() {
+	limit := s.Settings.Current().MaxMemoryClients
+	if limit == 0 || s.Engine.Buffers.Load() <= limit {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		var greediest *conn
+		var most, total int64
+		for c := range s.conns {
+			held := c.held.Load()
+			if total += held; held > most {
+				greediest, most = c, held
+			}
+		}
+		if total <= limit {
+			return
+		}
+		s.Logger.Warn("closing the client with the largest buffers: all clients together hold more than maxmemory-clients",
+			"client", greediest.socket.RemoteAddr(), "bytes", most, "maxmemory-clients", limit)
+		greediest.hangUp()
+		delete(s.conns, greediest) // what it holds is as good as free
+	}
+}

@@ -14,6 +14,7 @@ type database struct {
 	pockets pocket.Book
 
 	memory   *Memory
+	minimum  int // what the first key costs besides itself
 	reported int // the bytes that memory knows of
 	buf      [16]byte
 }
@@ -29,7 +30,10 @@ func (db *database) close() {
 	}
 }
 
-func (db *database) bytes() int { return db.keys.Bytes() + db.pockets.Bytes() }
+// bytes leaves out the minimum of an empty database, which is soon closed.
+func (db *database) bytes() int {
+	return db.keys.Bytes() + db.pockets.Bytes() + min(db.keys.Len(), 1)*db.minimum
+}
 
 // report tells the node's total of a change in size. Small ones wait, since
 // all cores share that total.

@@ -51,7 +51,7 @@ type growth struct{ keys, bytes int }
 func (m *Memory) allows(g growth) bool {
 	limit := m.limit.Load()
 	switch {
-	case limit == 0 || g.bytes <= 0:
+	case limit == 0:
 		return true
 	case g.keys > 0:
 		return m.used.Load() <= limit

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"seep/clock"
+	"seep/store/table"
 	"seep/timerwheel"
 )
 
@@ -39,6 +40,11 @@ func (sh *shard) advance(now clock.Instant) int64 {
 func (sh *shard) database(n int) *database {
 	if sh.databases[n] == nil {
 		sh.databases[n] = newDatabase(sh.store.memory)
+		// The first database's minimum is part of what any server takes, or a
+		// small limit would leave no room for keys.
+		if n > 0 {
+			sh.databases[n].minimum = table.Minimum()
+		}
 	}
 	return sh.databases[n]
 }
@@ -53,6 +59,15 @@ func (sh *shard) setAlarm(at int64) {
 	sleep := min(at-sh.now.Milli(), longestSleep)
 	sh.alarm = sh.now.Milli() + sleep
 	sh.store.wheel.Schedule(&sh.timer, time.Duration(sleep)*time.Millisecond)
+}
+
+// noteRemoval has the wheel close a database that has lost its last key. That
+// waits a while, since another key often follows.
+func (sh *shard) noteRemoval(db *database) {
+	const grace = 1000 // milliseconds
+	if db.keys.Len() == 0 {
+		sh.setAlarm(sh.now.Milli() + grace)
+	}
 }
 
 // wake is the shard's timer.
@@ -71,10 +86,15 @@ func (sh *shard) reclaim(now clock.Instant, eager bool) (found bool) {
 	defer sh.mu.Unlock()
 	sh.advance(now)
 	next := int64(never)
-	for _, db := range sh.databases {
-		if db != nil {
-			found = found || db.reclaim(now.Milli(), eager)
+	for n, db := range sh.databases {
+		if db == nil {
+			continue
+		}
+		if found = found || db.reclaim(now.Milli(), eager); db.keys.Len() > 0 {
 			next = min(next, db.nextDue())
+		} else {
+			db.close()
+			sh.databases[n] = nil
 		}
 	}
 	sh.alarm = never

@@ -16,6 +16,7 @@ type Tx struct {
 	keys     []*Key // the first declared are in use, the rest are kept for reuse
 	declared int
 	wanted   shardSet
+	paid     int // bytes that were evicted to make room for it
 
 	// While it runs:
 	store  *Store
@@ -50,7 +51,7 @@ func (tx *Tx) Run(s *Store, now clock.Reading, body func() error) (Position, err
 			if attempts > 1 {
 				tx.DeclareAll()
 			}
-		case errors.Is(err, ErrOutOfMemory) && attempts <= evictionAttempts && s.evict(now, tx.growth.bytes):
+		case errors.Is(err, ErrOutOfMemory) && attempts <= evictionAttempts && tx.makeRoom(s, now):
 		default:
 			return position, err
 		}
@@ -95,14 +96,14 @@ func (tx *Tx) Reset() {
 	if len(tx.keys) > keptKeys || cap(tx.undo) > keptKeys || cap(tx.effects)+cap(tx.scratch) > keptBytes {
 		*tx = Tx{}
 	}
-	tx.declared, tx.wanted = 0, shardSet{}
+	tx.declared, tx.wanted, tx.paid = 0, shardSet{}, 0
 }
 
 // Err returns the reason why the transaction cannot go on, if there is one:
 // memory has run out, or a key that was declared while it ran could not be
 // locked. Check it before using such a key, and return it from the body.
 func (tx *Tx) Err() error {
-	if tx.err == nil && tx.growth != (growth{}) && !tx.store.memory.allows(tx.growth) {
+	if tx.err == nil && tx.growth.bytes > tx.paid && !tx.store.memory.allows(tx.growth) {
 		tx.err = ErrOutOfMemory
 	}
 	return tx.err

@@ -8,6 +8,7 @@ type undoStep struct {
 	db      int
 	key     table.Key
 	change  change
+	grew    bool      // the effect took more memory
 	flushed *database // for opFlush: what the shard held
 }
 
@@ -39,12 +40,16 @@ func (k *Key) write(c *change) {
 	e = applied.apply(db, &k.id, e)
 	k.remember(db, e)
 	tx.growth.keys += db.keys.Len() - keys
-	tx.growth.bytes += db.bytes() - bytes
+	grown := db.bytes() - bytes
+	tx.growth.bytes += grown
+	tx.undo[len(tx.undo)-1].grew = grown > 0
 	db.report()
 
 	sh.setAlarm(db.keys.NextSweep())
 	if e.Exists() {
 		sh.setAlarm(counterOf(e).Next())
+	} else {
+		sh.noteRemoval(db)
 	}
 }
 
@@ -70,7 +75,11 @@ func (tx *Tx) rollBack(to savepoint) {
 			db.close()
 			step.shard.databases[step.db] = step.flushed
 		} else {
-			step.change.apply(db, &step.key, db.keys.Find(&step.key))
+			// A value that kept the room it was refused would use it the next time.
+			if e := step.change.apply(db, &step.key, db.keys.Find(&step.key)); step.grew && e.Exists() {
+				e.Pack()
+			}
+			step.shard.noteRemoval(db)
 			db.report()
 		}
 		*step = undoStep{}

@@ -123,6 +123,18 @@ func (e Entry) Splice(offset, cut int, insert []byte) Entry {
 	return e.move(Value{Kind: e.Kind(), Deadline: e.Deadline(), Bytes: value}, size/4)
 }
 
+// Pack gives back the room that the entry's bytes have to grow into.
+func (e Entry) Pack() Entry {
+	if e.Object() != nil {
+		return e
+	}
+	value := e.Bytes()
+	if !e.Boxed() {
+		value = append(e.table.scratchSpace()[maxName:maxName], value...)
+	}
+	return e.move(Value{Kind: e.Kind(), Deadline: e.Deadline(), Bytes: value}, 0)
+}
+
 // Delete removes the entry.
 func (e Entry) Delete() {
 	e.remove()

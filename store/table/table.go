@@ -68,6 +68,10 @@ func New() *Table {
 	return t
 }
 
+// Minimum returns what a table takes however few keys it has, which
+// [Table.Bytes] leaves out: a page of index, a page of cells, and scratch space.
+func Minimum() int { return 2*pageSize + maxName + maxCell }
+
 // Close frees the table. Nothing that was read from it may be used afterwards.
 func (t *Table) Close() {
 	for s := range t.segments() {

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/process"
+
 	"seep/store"
 )
 
@@ -100,6 +102,10 @@ func clientsInfo(c *Call, t *infoText) error {
 func memoryInfo(c *Call, t *infoText) error {
 	e := c.session.engine
 	t.size("used_memory", e.Memory.Used())
+	if memory, err := (&process.Process{Pid: int32(os.Getpid())}).MemoryInfo(); err == nil {
+		t.size("used_memory_rss", int64(memory.RSS))
+	}
+	t.field("mem_clients_normal", e.Buffers.Load())
 	t.size("maxmemory", e.Settings.Current().MaxMemory)
 	t.field("maxmemory_policy", e.Settings.Current().MaxMemoryPolicy)
 	return nil

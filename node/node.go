@@ -99,6 +99,9 @@ func (n *Node) shutdown(final persist.Final, force bool) error {
 	return nil
 }
 
+// Held returns the bytes that the node holds for keys and for clients.
+func (n *Node) Held() int64 { return n.server.Engine.Memory.Used() + n.server.Engine.Buffers.Load() }
+
 // Stop ends all connections, makes the last snapshot and frees the node. Call it once.
 func (n *Node) Stop() error {
 	n.server.Close()

@@ -11,6 +11,7 @@ import (
 	"seep/clock"
 	"seep/config"
 	"seep/node"
+	"seep/node/governor"
 )
 
 // serve runs the server until it is told to stop.
@@ -35,6 +36,7 @@ func serve(args []string) error {
 	if err != nil {
 		return err
 	}
+	go governor.Run(signalled, n.Held)
 	if path := settings.PidFile; path != "" {
 		// As in Redis, whose stock file names a place that only root can write to.
 		if err := os.WriteFile(path, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {

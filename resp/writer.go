@@ -85,15 +85,7 @@ func (w *Writer) BulkOrNull(p []byte) error {
 }
 
 // Text writes text that is meant to be shown as it is.
-func (w *Writer) Text(text string) error {
-	if w.Proto < 3 {
-		return w.BulkString(text)
-	}
-	const format = "txt:"
-	w.header('=', len(format)+len(text))
-	w.Buf = append(append(append(w.Buf, format...), text...), "\r\n"...)
-	return w.err
-}
+func (w *Writer) Text(text string) error { return w.Verbatim("txt", text) }
 
 // Null writes the absence of a string.
 func (w *Writer) Null() error { return w.null("$-1\r\n") }

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"seep/clock"
+	"seep/commands/script"
 	"seep/config"
 	"seep/persist"
 	"seep/slot"
@@ -56,6 +57,7 @@ type Engine struct {
 	Buffers atomic.Int64
 
 	table   *table
+	scripts *script.Engine
 	runID   string
 	started time.Duration
 
@@ -72,6 +74,7 @@ func New(o Options) *Engine {
 	var id [20]byte
 	rand.Read(id[:])
 	e := &Engine{Options: o, table: newTable(), runID: hex.EncodeToString(id[:]), sessions: make(map[int64]*Session)}
+	e.scripts = script.New(o.Logger)
 	e.started = e.steady()
 	return e
 }

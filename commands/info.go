@@ -106,6 +106,9 @@ func memoryInfo(c *Call, t *infoText) error {
 		t.size("used_memory_rss", int64(memory.RSS))
 	}
 	t.field("mem_clients_normal", e.Buffers.Load())
+	scripts := e.scripts.Stats()
+	t.size("used_memory_scripts", int64(scripts.Bytes))
+	t.field("number_of_cached_scripts", scripts.Scripts)
 	t.size("maxmemory", e.Settings.Current().MaxMemory)
 	t.field("maxmemory_policy", e.Settings.Current().MaxMemoryPolicy)
 	return nil
@@ -118,6 +121,7 @@ func statsInfo(c *Call, t *infoText) error {
 	t.field("total_commands_processed", e.processed.Load())
 	t.field("rejected_connections", e.rejected.Load())
 	t.field("evicted_keys", e.Memory.Evicted())
+	t.field("evicted_scripts", e.scripts.Stats().Evicted)
 	return nil
 }
 

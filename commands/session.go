@@ -36,6 +36,7 @@ type Session struct {
 	tx    store.Tx
 	calls [maxDepth]Call
 	depth int
+	host  scriptHost
 
 	// Pipelines repeat themselves, so the last lookup is remembered.
 	lastWord    []byte

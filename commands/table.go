@@ -18,6 +18,7 @@ func families() []*family {
 		&keyFamily,
 		&expiryFamily,
 		&transactionFamily,
+		&scriptingFamily,
 		&connectionFamily,
 		&serverFamily,
 		&persistenceFamily,

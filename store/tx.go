@@ -29,6 +29,7 @@ type Tx struct {
 	undo    []undoStep
 	scratch []byte
 	growth  growth
+	exempt  bool // from the memory limit, for now
 }
 
 // Run locks the shards of the declared keys and calls body, at the given time
@@ -103,7 +104,7 @@ func (tx *Tx) Reset() {
 // memory has run out, or a key that was declared while it ran could not be
 // locked. Check it before using such a key, and return it from the body.
 func (tx *Tx) Err() error {
-	if tx.err == nil && tx.growth.bytes > tx.paid && !tx.store.memory.allows(tx.growth) {
+	if tx.err == nil && tx.growth.bytes > tx.paid && !tx.exempt && !tx.store.memory.allows(tx.growth) {
 		tx.err = ErrOutOfMemory
 	}
 	return tx.err
@@ -123,6 +124,17 @@ func (tx *Tx) Try(part func() error) error {
 	tx.declared = declared
 	return err
 }
+
+// BeyondLimit runs part of the body, whose growth the memory limit does not apply to.
+func (tx *Tx) BeyondLimit(part func() error) error {
+	before := tx.growth
+	tx.exempt = true
+	defer func() { tx.growth, tx.exempt = before, false }()
+	return part()
+}
+
+// Pending returns how many changes have been made so far, and the bytes kept to log and undo them.
+func (tx *Tx) Pending() (changes, bytes int) { return len(tx.undo), len(tx.effects) + len(tx.scratch) }
 
 // Now returns the one time that the transaction sees.
 func (tx *Tx) Now() clock.Reading { return tx.now }

@@ -1,0 +1,188 @@
+package commands
+
+import (
+	"errors"
+
+	"seep/commands/script"
+	"seep/resp"
+)
+
+const (
+	evalSyntax    = "script numkeys [key [key ...]] [arg [arg ...]]"
+	evalSHASyntax = "sha1 numkeys [key [key ...]] [arg [arg ...]]"
+)
+
+var scriptKeys = keySpec{first: 3, step: 1, counted: true}
+
+var scriptingFamily = family{title: "Scripts", group: "scripting", category: "scripting", commands: []command{
+	{name: "eval", arity: -3, flags: noScript, keys: scriptKeys, run: eval,
+		syntax: evalSyntax, summary: "Runs a Lua script as one command."},
+	{name: "evalsha", arity: -3, flags: noScript, keys: scriptKeys, run: evalSHA,
+		syntax: evalSHASyntax, summary: "Runs a script that the server has seen, by its SHA-1."},
+	{name: "eval_ro", arity: -3, flags: readOnly | noScript, keys: scriptKeys, run: eval,
+		syntax: evalSyntax, summary: "Runs a Lua script that may not write."},
+	{name: "evalsha_ro", arity: -3, flags: readOnly | noScript, keys: scriptKeys, run: evalSHA,
+		syntax: evalSHASyntax, summary: "Runs a script that may not write, by its SHA-1."},
+	{name: "script", arity: -2, summary: "Manages scripts.", subs: []command{
+		{name: "load", arity: 3, flags: noScript, run: scriptLoad,
+			syntax: "script", summary: "Keeps a script for EVALSHA, and returns its SHA-1."},
+		{name: "exists", arity: -3, flags: noScript, run: scriptExists,
+			syntax: "sha1 [sha1 ...]", summary: "Tells which of the scripts the server has."},
+		{name: "flush", arity: -2, flags: noScript, run: scriptFlush,
+			syntax: "[ASYNC|SYNC]", summary: "Forgets all scripts."},
+		{name: "kill", arity: 2, flags: noScript, run: scriptKill,
+			summary: "Stops the scripts that are running, and undoes their writes."},
+	}},
+}}
+
+// A script's changes are kept until it ends, to be logged or undone, so they too need a limit.
+const (
+	maxScriptChanges = 1 << 20
+	maxScriptBytes   = 64 << 20
+)
+
+var (
+	errNoScript      = errors.New("NOSCRIPT No matching script. Please use EVAL.")
+	errScriptChanges = script.Stopped("it makes more than %d changes, or changes more than %d MB", maxScriptChanges, maxScriptBytes>>20)
+)
+
+func eval(c *Call) error {
+	keys, err := parseNumKeys(c)
+	if err != nil {
+		return err
+	}
+	s, err := c.session.engine.scripts.Compile(c.Arg(0))
+	if err != nil {
+		return err
+	}
+	return runScript(c, s, keys)
+}
+
+func evalSHA(c *Call) error {
+	const shaLength = 40
+	keys, err := parseNumKeys(c)
+	if err != nil && len(c.Arg(0)) == shaLength {
+		return err
+	}
+	s := c.session.engine.scripts.Find(c.Arg(0))
+	if s == nil {
+		return errNoScript
+	}
+	return runScript(c, s, keys)
+}
+
+func parseNumKeys(c *Call) (int, error) {
+	n, err := parseInt(c.Arg(1))
+	switch {
+	case n > int64(len(c.Args)-2):
+		return 0, errors.New("ERR Number of keys can't be greater than number of args")
+	case n < 0:
+		return 0, errors.New("ERR Number of keys can't be negative")
+	}
+	return int(n), err
+}
+
+func runScript(c *Call, s *script.Script, keys int) error {
+	session, engine, host := c.session, c.session.engine, &c.session.host
+	askedReadOnly, noWrites := c.command.flags&readOnly != 0, s.Flags.Has(script.NoWrites)
+	if askedReadOnly && s.Flags.Has(script.Declared) && !noWrites {
+		return errors.New("ERR Can not execute a script with write flag using *_ro command.")
+	}
+	host.session, host.readOnly = session, askedReadOnly || noWrites
+	host.changes, host.bytes = c.Tx.Pending()
+	defer host.finish(session.db)
+
+	run := func() error {
+		return engine.scripts.Run(c.Reply, script.Job{
+			Script: s, Keys: c.Args[2 : 2+keys], Args: c.Args[2+keys:],
+			Host: host, TimeLimit: engine.Settings.Current().BusyReplyThreshold,
+		})
+	}
+	if s.Flags.Has(script.AllowOOM) {
+		return c.Tx.BeyondLimit(run)
+	}
+	return run()
+}
+
+// scriptHost runs a script's commands inside the transaction of its EVAL.
+type scriptHost struct {
+	session        *Session
+	readOnly       bool
+	changes, bytes int // that the transaction had before the script
+	reply          resp.Writer
+}
+
+// Call implements script.Host.
+func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
+	s := h.session
+	h.reply.Rewind(0)
+	h.reply.Proto = protocol
+	if cmd, refusal := h.resolve(args); cmd == nil {
+		h.reply.Error(refusal)
+	} else if err := s.nest(cmd, args, &h.reply); err != nil {
+		return nil, err
+	}
+	if changes, bytes := s.tx.Pending(); changes-h.changes > maxScriptChanges || bytes-h.bytes > maxScriptBytes {
+		return nil, errScriptChanges
+	}
+	return h.reply.Buf, nil
+}
+
+// resolve returns the command that a script calls, or else why it cannot.
+func (h *scriptHost) resolve(args [][]byte) (cmd *command, refusal string) {
+	cmd = h.session.engine.table.lookUp(args[0])
+	if cmd != nil && cmd.subs != nil && len(args) > 1 {
+		cmd = cmd.sub(args[1])
+	}
+	switch {
+	case cmd == nil:
+		return nil, "ERR Unknown Redis command called from script"
+	case !cmd.accepts(len(args)):
+		return nil, "ERR Wrong number of args calling Redis command from script"
+	case cmd.flags&noScript != 0:
+		return nil, "ERR This Redis command is not allowed from script"
+	case cmd.flags&write != 0 && h.readOnly:
+		return nil, "ERR Write commands are not allowed from read-only scripts."
+	}
+	return cmd, ""
+}
+
+// finish goes back to the client's database, since a script's SELECT is its own.
+func (h *scriptHost) finish(db int) {
+	const keptBytes = 4 << 10
+	h.session.db = db
+	if cap(h.reply.Buf) > keptBytes {
+		h.reply.Buf = nil
+	}
+}
+
+func scriptLoad(c *Call) error {
+	s, err := c.session.engine.scripts.Load(c.Arg(0))
+	if err != nil {
+		return err
+	}
+	return c.Reply.BulkString(s.SHA)
+}
+
+func scriptExists(c *Call) error {
+	c.Reply.Array(len(c.Args))
+	for _, sha := range c.Args {
+		c.Reply.Flag(c.session.engine.scripts.Find(sha) != nil)
+	}
+	return nil
+}
+
+func scriptFlush(c *Call) error {
+	if len(c.Args) > 1 || len(c.Args) == 1 && !is(c.Arg(0), "async") && !is(c.Arg(0), "sync") {
+		return errors.New("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
+	}
+	c.session.engine.scripts.Flush()
+	return c.Reply.OK()
+}
+
+func scriptKill(c *Call) error {
+	if !c.session.engine.scripts.Kill() {
+		return errors.New("NOTBUSY No scripts in execution right now.")
+	}
+	return c.Reply.OK()
+}

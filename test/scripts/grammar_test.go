@@ -29,6 +29,7 @@ var grammar = map[string][]string{
 
 	"guarded":  choices(`note(pcall(function(...) <block> end, 1, nil)) ; note(xpcall(function(...) <block> end, f))`),
 	"block":    choices(`<statement> ; <statement><nl><statement> ; <statement> <statement> <statement> ; <statement> return <list>`),
+	"cause":    choices(`nil ; true ; <small> ; <numeral> ; <table> ; {err = 'MY error'}`),
 	"variable": choices(`a ; b ; c ; a ; b ; s ; t ; o`),
 	"target":   choices(`a ; b ; c ; s ; t[<key>] ; t[<key>] ; t.x ; t[b] ; o.y ; t.x.y ; a ; b`),
 	"key":      choices(`<digit> ; <digit> ; #t + 1 ; #t ; 'k' .. <digit> ; b ; <small>`),
@@ -49,7 +50,7 @@ var grammar = map[string][]string{
 		do local co = coroutine.create(function(...) note(coroutine.yield(<list>)) <block> end) for i = 1, 3 do note(coroutine.resume(co, i, b)) note(coroutine.status(co)) end end
 		for x, y in coroutine.wrap(function(...) local n = 0 coroutine.yield(function() n = n + 1 end) coroutine.yield(n, b) <statement> end) do note(pcall(x), y) end
 		note(coroutine.resume(coroutine.create(function() note(pcall(coroutine.yield)) return coroutine.resume(coroutine.running()) end)))
-		if <expression> then error(<any>, <digit>) end ; if b == 1 then undefined = 1 end ; if b == 2 then string.x = 1 end`),
+		if <expression> then error(<cause>, <digit>) end ; if b == 1 then undefined = 1 end ; if b == 2 then string.x = 1 end`),
 	"sum": choices(`a ; b ; <number> ; c ; <sum> <arithmetic> <sum> ; (<sum> <arithmetic><nl><sum>) ; - <sum> ; #t ; #s ; <numeral> ; b ^ 2`),
 	"expression": choices(`<variable> ; <sum> ; <any> ; <expression> <operator> <expression> ; <expression><nl><operator> <expression>
 		(<expression>) ; not <expression> ; - <expression> ; # <variable> ; <sum> <comparison> <sum> ; s .. <sum> .. <expression>
@@ -75,8 +76,8 @@ var grammar = map[string][]string{
 		cmsgpack.pack(<data>, <data>) ; cmsgpack.unpack(cmsgpack.pack(<data>, <data>)) ; cmsgpack.unpack(cmsgpack.pack(<data>):sub(<small>))
 		cmsgpack.unpack_limit(cmsgpack.pack(1, <data>, 3), <small>, <digit>) ; struct.size('<layout><layout>')
 		struct.pack('<layout><layout>', <printable>, <printable>) ; struct.unpack('<layout><layout>', '\2bcdefgh\255\0jklmnopq', <digit>)
-		getmetatable(<table>) ; coroutine.status(<any>) ; coroutine.wrap(<table>) ; coroutine.yield() ; loadstring(<source>) ; pcall(loadstring(<source>, <string>)) ; pcall(loadstring(<source>))`),
-	"function": choices(`assert ; error ; ipairs ; next ; pairs ; rawequal ; rawget ; rawset ; select ; setmetatable ; tonumber
+		getmetatable(<table>) ; pcall(error, <any>) ; pcall(assert, <any>, <any>) ; coroutine.status(<any>) ; coroutine.wrap(<table>) ; coroutine.yield() ; loadstring(<source>) ; pcall(loadstring(<source>, <string>)) ; pcall(loadstring(<source>))`),
+	"function": choices(`ipairs ; next ; pairs ; rawequal ; rawget ; rawset ; select ; setmetatable ; tonumber
 		type ; unpack ; xpcall ; string.byte ; string.char ; string.find ; string.format ; string.gsub ; string.len ; string.lower ; string.match
 		string.rep ; string.reverse ; string.sub ; string.upper ; table.concat ; table.getn ; table.insert ; table.maxn ; table.remove ; table.sort
 		table.foreach ; table.foreachi ; math.floor ; math.max ; math.fmod ; bit.band ; cjson.encode ; cjson.decode ; cmsgpack.pack
@@ -104,8 +105,8 @@ var grammar = map[string][]string{
 	"resp": choices(` ; redis.setresp(3)`),
 	"result": choices(`<number> ; <any> ; false ; {<result>, <result>, <result>} ; {ok = <any>} ; {err = <any>} ; {err = 'BAD a\r\nb\n'}
 		{double = <number>} ; {big_number = <string>} ; {verbatim_string = {format = <string>, string = <any>}} ; {map = <table>} ; {set = <table>}
-		{map = {a = <result>}} ; redis.error_reply(<string>) ; redis.error_reply('-MY code') ; redis.status_reply(<string>) ; error(<any>)
-		error({err = <any>}) ; cjson.null ; KEYS ; ARGV`),
+		{map = {a = <result>}} ; redis.error_reply(<string>) ; redis.error_reply('-MY code') ; redis.status_reply(<string>) ; error(<cause>)
+		error({err = <cause>}) ; cjson.null ; KEYS ; ARGV`),
 	"command": choices(`redis.call(<arguments>) ; redis.pcall(<arguments>) ; pcall(redis.call, <arguments>)`),
 	"name":    choices(`KEYS[1] ; KEYS[2] ; KEYS[1] .. ':' .. <digit>`),
 	"arguments": choices(`'set', <name>, <printable> ; 'GET', <name> ; 'incrby', <name>, <printable> ; 'del', <name>, <name> ; 'echo', <number>

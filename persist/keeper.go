@@ -32,6 +32,9 @@ import (
 // damagedSuffix takes a damaged snapshot out of use, and keeps it for inspection.
 const damagedSuffix = ".damaged"
 
+// tick paces the background work. Only tests change it.
+var tick = time.Second
+
 // Options are the parts that a Keeper works with.
 type Options struct {
 	Settings *config.Live
@@ -190,9 +193,9 @@ func (k *Keeper) Start() {
 	k.work.Go(func() { k.every(k.nudges, k.tend) })
 }
 
-// every calls f once a second, and whenever early yields, until Close.
+// every calls f at each tick, and whenever early yields, until Close.
 func (k *Keeper) every(early <-chan struct{}, f func()) {
-	ticker := time.NewTicker(time.Second)
+	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
 		select {

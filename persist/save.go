@@ -61,7 +61,14 @@ func (k *Keeper) save(ctx context.Context) error {
 	if disk.IsFull(err) && k.dropFallback() {
 		made, point, err = k.snapshot(ctx)
 	}
-	if errors.Is(err, context.Canceled) {
+	if err == nil && !made.sole && point.written-k.logStart > maxFallbackRatio*made.size {
+		// A second snapshot is a far smaller fallback than the log before the first.
+		k.adopt(made, point)
+		made, point, err = k.snapshot(ctx)
+	}
+	if err == nil {
+		k.adopt(made, point)
+	} else if errors.Is(err, context.Canceled) {
 		return err
 	}
 
@@ -73,12 +80,18 @@ func (k *Keeper) save(ctx context.Context) error {
 		k.opts.Logger.Error("the snapshot failed", "error", err)
 		return fmt.Errorf("the snapshot failed: %w", cause(err))
 	}
-	k.newest, k.logStart, k.savedAt, k.savedChanges = made, point.written, made.reading, changes
+	k.savedAt, k.savedChanges = made.reading, changes
 	k.unsaved, k.answered, k.failures = 0, asked, 0
 	k.savedMemory = k.opts.Memory.Used()
 	k.saves++
 	k.opts.Logger.Info("snapshot saved", "file", made.name(), "bytes", made.size, "took", k.took.Round(time.Millisecond))
 	return nil
+}
+
+func (k *Keeper) adopt(made generation, point rollPoint) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.newest, k.logStart = made, point.written
 }
 
 // snapshot rolls the log, writes the store, and removes what is no longer needed.

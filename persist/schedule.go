@@ -12,8 +12,10 @@ import (
 const (
 	// minLog is the size below which a log is too quick to replay to be worth a snapshot.
 	minLog = 64 << 20
-	// maxRetryPause is the longest wait after a failed snapshot.
-	maxRetryPause = 5 * time.Second
+	// maxRetryTicks is the longest wait after a failed snapshot.
+	maxRetryTicks = 5
+	// maxFallbackRatio is how many times the size of a snapshot the log before it may be, and still be kept.
+	maxFallbackRatio = 8
 )
 
 // history is what a Keeper knows of its snapshots.
@@ -83,7 +85,7 @@ func (k *Keeper) due() bool {
 	k.mu.Lock()
 	h := k.history
 	k.mu.Unlock()
-	if status.Saving || h.failures > 0 && time.Since(h.triedAt) < min(time.Duration(h.failures)*time.Second, maxRetryPause) {
+	if status.Saving || h.failures > 0 && time.Since(h.triedAt) < time.Duration(min(h.failures, maxRetryTicks))*tick {
 		return false
 	}
 	elapsed := time.Duration(k.opts.Clock.Read().Now - h.savedAt.Now)

@@ -63,7 +63,7 @@ func TestRoundTrip(t *testing.T) {
 
 func TestAnyChangeIsDamage(t *testing.T) {
 	dir := write(t, 100)
-	for change, files := range disktest.Read(t, dir.Path("")).Damaged(101) {
+	for change, files := range disktest.Read(t, dir.Path("")).Damaged(200) {
 		files.Write(t, dir.Path(""))
 		if err := load(t, dir, 100); !disk.IsDamage(err) {
 			t.Errorf("%v: got %v, want damage", change, err)

@@ -94,7 +94,7 @@ func TestRollAndTrim(t *testing.T) {
 
 func TestAnyChangeAfterCloseIsDamage(t *testing.T) {
 	dir := disktest.Dir(t, nil)
-	for change, files := range closedLog(t).Damaged(3) {
+	for change, files := range closedLog(t).Damaged(60) {
 		files.Write(t, dir.Path(""))
 		if _, err := read(t, dir, Cursor{}); !disk.IsDamage(err) || !strings.Contains(err.Error(), change.Name) {
 			t.Errorf("%v: Read = %v, want damage that names the file", change, err)

@@ -71,9 +71,9 @@ type Change struct {
 	What string
 }
 
-// Damaged yields copies of f with one file damaged: removed, or, at every
-// step-th byte back from its end, cut short there or with a bit flipped.
-func (f Files) Damaged(step int) iter.Seq2[Change, Files] {
+// Damaged yields copies of f with one file damaged: removed, or, at about
+// the given number of places from its last byte back, cut short or with a bit flipped.
+func (f Files) Damaged(places int) iter.Seq2[Change, Files] {
 	return func(yield func(Change, Files) bool) {
 		for _, name := range slices.Sorted(maps.Keys(f)) {
 			with := func(what string, content []byte) bool {
@@ -86,7 +86,7 @@ func (f Files) Damaged(step int) iter.Seq2[Change, Files] {
 			if !with("removed", nil) {
 				return
 			}
-			for at := len(f[name]) - 1; at >= 0; at -= step {
+			for at := len(f[name]) - 1; at >= 0; at -= max(len(f[name])/places, 1) {
 				flipped := slices.Clone(f[name])
 				flipped[at] ^= 1 << (at % 8)
 				if !with(fmt.Sprint("cut at ", at), f[name][:at]) || !with(fmt.Sprint("flipped at ", at), flipped) {

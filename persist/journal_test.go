@@ -1,0 +1,74 @@
+package persist
+
+import (
+	"log/slog"
+	"testing"
+
+	"seep/clock"
+	"seep/persist/disk/disktest"
+	"seep/persist/wal"
+	"seep/store"
+)
+
+// setEffect gives the key k the value v, in shard 7.
+var setEffect = []byte{1, 7, 0, 1, 'k', 1, 0, 1, 'v'}
+
+// FuzzReplay feeds the decoders what a checksum would have stopped.
+func FuzzReplay(f *testing.F) {
+	header := frameHeader{reading: clock.Reading{Now: 5}}.append(nil)
+	f.Add(appendRecord(appendRecord(header, 1e18, setEffect), -3, setEffect), setEffect)
+	f.Fuzz(func(_ *testing.T, frame, chunk []byte) {
+		s := scratchStore()
+		defer s.Close()
+		loader := imageLoader{store: s}
+		if loader.load(7, 0, frame) == nil && loader.load(7, 1, chunk) == nil {
+			_ = (&replay{store: s, images: new(Positions)}).frame(1, frame)
+		}
+	})
+}
+
+func openJournal(t testing.TB) *journal {
+	tail, err := wal.Read(disktest.Dir(t, nil), store.Format, wal.Origin, nil)
+	disktest.Must(t, err)
+	log, err := tail.Open()
+	disktest.Must(t, err)
+	t.Cleanup(func() { disktest.Must(t, log.Close()) })
+	return newJournal(log, 0, clock.New(clock.System), slog.New(slog.DiscardHandler), func() {})
+}
+
+func commitAndWait(t testing.TB, j *journal, records int) {
+	var position store.Position
+	for range records {
+		var err error
+		if position, err = j.Commit(1e18, setEffect); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := j.Wait(position); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestJournalAllocatesNothing(t *testing.T) {
+	j := openJournal(t)
+	if n := testing.AllocsPerRun(200, func() { commitAndWait(t, j, 16) }); n != 0 {
+		t.Errorf("%v allocations for each batch", n)
+	}
+}
+
+func TestUnwrittenRecordsAreBounded(t *testing.T) {
+	j, record := openJournal(t), make([]byte, 1<<20)
+	for range 20 {
+		_, err := j.Commit(1, record)
+		if err != nil || len(j.buf) > maxBuffered {
+			t.Fatalf("Commit = %v, with %d bytes waiting", err, len(j.buf))
+		}
+	}
+}
+
+func BenchmarkBatchOf16(b *testing.B) {
+	j := openJournal(b)
+	for b.Loop() {
+		commitAndWait(b, j, 16)
+	}
+}

@@ -141,7 +141,7 @@ func getEx(c *Call) (err error) {
 		return err
 	}
 	deadline, err := expiry.deadline(c)
-	if err == nil && expiry.name != "" && deadline != key.Deadline() {
+	if err == nil && expiry.name != "" && (deadline != 0 || key.Deadline() != 0) {
 		key.Expire(deadline)
 	}
 	return err

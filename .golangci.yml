@@ -34,6 +34,7 @@ linters:
         - (*seep/resp.Writer).NullArray
         - (*seep/resp.Writer).Strings
         - (*seep/resp.Writer).Double
+        - (*seep/resp.Writer).Decimal
     nolintlint:
       require-explanation: true
       require-specific: true

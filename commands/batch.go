@@ -64,6 +64,7 @@ func (s *Session) Replies() []byte {
 		replies = b.replace(failures)
 	}
 	s.engine.processed.Add(int64(len(b.ends)))
+	s.engine.Traffic.Fold(&s.hits)
 	s.publish(len(b.ends))
 	s.nowLasts = 0
 

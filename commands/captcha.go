@@ -7,6 +7,7 @@ import (
 
 	"seep/commands/captcha"
 	"seep/store"
+	"seep/traffic"
 )
 
 var captchaFamily = family{title: "Leaky counters and captchas", group: "module", category: "mcaptcha", module: "mcaptcha_cache", commands: []command{
@@ -62,6 +63,7 @@ func count(c *Call) error {
 	if _, err := c.Key(0).Hit(store.Counter, 1, leak); err != nil {
 		return err
 	}
+	c.noteHit(c.Arg(0), traffic.Hit{})
 	return c.Reply.OK()
 }
 
@@ -96,6 +98,7 @@ func addVisitor(c *Call) error {
 	if err != nil {
 		return err
 	}
+	c.noteHit(c.Arg(0), traffic.Hit{})
 	visited = counter.Label() // the hit may have moved it
 	var buf [captcha.MaxTermsJSON]byte
 	return c.Reply.Bulk(visited.Terms(counter.Count()).AppendJSON(buf[:0]))

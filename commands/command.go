@@ -77,6 +77,8 @@ func (cmd *command) writeInfo(w *resp.Writer) {
 	fixed := cmd.keys
 	if cmd.keys.counted {
 		names, fixed = append(names, "movablekeys"), keySpec{}
+	} else if cmd.keys.find != nil {
+		names = append(names, "movablekeys")
 	}
 	w.Array(10)
 	w.BulkString(cmd.fullName)
@@ -123,12 +125,15 @@ func (cmd *command) writeKeySpecs(w *resp.Writer) {
 	}
 	w.Set(1)
 	w.Map(3)
-	w.BulkString("flags")
+	flags := []string{"RW", "access", "update"}
 	if cmd.flags&readOnly != 0 {
-		writeStatuses(w, "RO", "access")
-	} else {
-		writeStatuses(w, "RW", "access", "update")
+		flags = []string{"RO", "access"}
 	}
+	if k.find != nil {
+		flags = append(flags, "incomplete") // COMMAND GETKEYS knows the rest
+	}
+	w.BulkString("flags")
+	writeStatuses(w, flags...)
 	search("begin_search", "index", 1)
 	if k.counted {
 		w.IntPair("index", int64(k.first-1))

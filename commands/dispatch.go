@@ -39,9 +39,10 @@ func (c *Call) Key(i int) *store.Key { return c.keys[i] }
 // Execute runs one request, which has at least one word, and adds its reply to the batch.
 func (s *Session) Execute(args [][]byte) {
 	reply := &s.batch.reply
-	start := len(reply.Buf)
+	start, hits := len(reply.Buf), s.hits.Len()
 	if err := s.dispatch(args); err != nil {
 		reply.Rewind(start)
+		s.hits.Rewind(hits)
 		reply.Error(err.Error())
 	}
 	s.batch.endReply()
@@ -135,9 +136,10 @@ func (s *Session) transact(body func() error) error {
 	if s.nowLasts--; s.nowLasts < 0 {
 		s.now, s.nowLasts = st.Now(), commandsPerReading
 	}
-	start, db, proto := len(reply.Buf), s.db, reply.Proto
+	start, hits, db, proto := len(reply.Buf), s.hits.Len(), s.db, reply.Proto
 	position, err := s.tx.Run(st, s.now, func() error {
 		reply.Rewind(start)
+		s.hits.Rewind(hits)
 		s.db, reply.Proto = db, proto
 		return body()
 	})
@@ -151,7 +153,7 @@ func (s *Session) transact(body func() error) error {
 // nest runs a command inside the transaction of EXEC or of a script, and writes
 // its reply or its error. An error that nest returns ends the whole transaction.
 func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) error {
-	start := len(reply.Buf)
+	start, hits := len(reply.Buf), s.hits.Len()
 	s.depth++
 	err := s.tx.Try(func() error {
 		c := s.prepare(cmd, args, reply)
@@ -166,6 +168,7 @@ func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) error {
 	s.depth--
 	if err != nil {
 		reply.Rewind(start)
+		s.hits.Rewind(hits)
 		reply.Error(err.Error())
 	}
 	return s.tx.Err()

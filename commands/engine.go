@@ -27,6 +27,7 @@ import (
 	"seep/persist"
 	"seep/slot"
 	"seep/store"
+	"seep/traffic"
 )
 
 // Topology tells clients where the slots are.
@@ -53,6 +54,9 @@ type Options struct {
 // Engine is what all sessions of a node share.
 type Engine struct {
 	Options
+	// Traffic has the totals of decisions, and the keys that RATE.TOP shows.
+	Traffic *traffic.Meter
+
 	// Buffers is the bytes that all connections hold, as their server counts them.
 	Buffers atomic.Int64
 
@@ -75,6 +79,7 @@ func New(o Options) *Engine {
 	rand.Read(id[:])
 	e := &Engine{Options: o, table: newTable(), runID: hex.EncodeToString(id[:]), sessions: make(map[int64]*Session)}
 	e.scripts = script.New(o.Logger)
+	e.Traffic = traffic.NewMeter(o.Clock)
 	e.started = e.steady()
 	return e
 }

@@ -3,6 +3,7 @@ package commands
 import (
 	"bytes"
 	"errors"
+	"math"
 	"math/big"
 	"regexp"
 )
@@ -44,18 +45,39 @@ func parseLongDouble(text []byte) (*big.Float, bool) {
 	return x, longDoubleMinExponent <= exponent && exponent <= longDoubleMaxExponent
 }
 
-// addLongDoubles returns the sum as Redis stores it: with up to 17 decimals, and no exponent.
+// longDoubleRange returns the lowest and the highest finite long double.
+func longDoubleRange() [2]*big.Float {
+	highest := new(big.Float).SetUint64(math.MaxUint64)
+	highest.SetMantExp(highest, longDoubleMaxExponent-longDoubleBits)
+	return [2]*big.Float{new(big.Float).Neg(highest), highest}
+}
+
+// addLongDoubles returns the sum as Redis stores it.
 func addLongDoubles(a, b *big.Float) ([]byte, error) {
 	if a.IsInf() || b.IsInf() {
 		return nil, errNotFinite
 	}
-	sum := new(big.Float).SetPrec(longDoubleBits).Add(a, b)
-	if sum.MantExp(nil) > longDoubleMaxExponent {
+	sum := sumOfLongDoubles(a, b)
+	if sum.IsInf() {
 		return nil, errNotFinite
 	}
-	text := bytes.TrimSuffix(bytes.TrimRight(sum.Append(nil, 'f', 17), "0"), []byte("."))
-	if string(text) == "-0" {
-		return text[1:], nil
+	return formatLongDouble(sum), nil
+}
+
+// sumOfLongDoubles overflows to infinity. One of the two must be finite.
+func sumOfLongDoubles(a, b *big.Float) *big.Float {
+	sum := new(big.Float).SetPrec(longDoubleBits).Add(a, b)
+	if sum.MantExp(nil) > longDoubleMaxExponent {
+		return sum.SetInf(sum.Signbit())
 	}
-	return text, nil
+	return sum
+}
+
+// formatLongDouble writes a finite number with up to 17 decimals, and no exponent.
+func formatLongDouble(x *big.Float) []byte {
+	text := bytes.TrimSuffix(bytes.TrimRight(x.Append(nil, 'f', 17), "0"), []byte("."))
+	if string(text) == "-0" {
+		return text[1:]
+	}
+	return text
 }

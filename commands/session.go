@@ -9,6 +9,7 @@ import (
 	"seep/clock"
 	"seep/resp"
 	"seep/store"
+	"seep/traffic"
 )
 
 // Peer is the other end of a session.
@@ -37,6 +38,9 @@ type Session struct {
 	calls [maxDepth]Call
 	depth int
 	host  scriptHost
+
+	hits    traffic.Log // of this batch
+	rulings []ruling    // room for the rules of a call
 
 	// Pipelines repeat themselves, so the last lookup is remembered.
 	lastWord    []byte

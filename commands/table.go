@@ -14,6 +14,7 @@ import (
 func families() []*family {
 	return []*family{
 		&captchaFamily, // first, since mCaptcha's client reads only the first entry of MODULE LIST
+		&rateFamily,
 		&stringFamily,
 		&keyFamily,
 		&expiryFamily,
@@ -75,6 +76,10 @@ type keySpec struct {
 	first, last, step int  // a negative last counts from the end
 	counted           bool // instead of last: the word before first says how many there are
 	counters          bool // they name mCaptcha counters
+
+	// find, if set, appends the positions of keys that only the command's own
+	// grammar can tell. The fields above then give the first, to route by.
+	find func(dst []int, args [][]byte) []int
 }
 
 var (
@@ -95,6 +100,8 @@ func (k *keySpec) positions(dst []int, args [][]byte) []int {
 	switch {
 	case !k.any():
 		return dst
+	case k.find != nil:
+		return k.find(dst, args)
 	case k.counted:
 		n, ok := resp.ParseInt(args[k.first-1])
 		if !ok || n < 0 || n > int64(len(args)-k.first) {

@@ -26,6 +26,9 @@ func (w *Writer) Double(f float64) error {
 	return w.numeral(',', AppendFloat(make([]byte, 0, 32), f))
 }
 
+// Decimal writes a double that is already text, and may have more digits than a float64.
+func (w *Writer) Decimal(text []byte) error { return w.numeral(',', text) }
+
 // BigNumber writes an integer of any size, which RESP2 shows as a string. The digits hold no line end.
 func (w *Writer) BigNumber(digits string) error { return w.numeral('(', []byte(digits)) }
 

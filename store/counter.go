@@ -26,6 +26,22 @@ func (k *Key) Hit(kind Kind, n int64, leak time.Duration) (pocket.Counter, error
 	return k.entry.Bytes(), nil
 }
 
+// Refund takes back up to n hits, newest first, from a counter without a
+// label. The key goes with its last hit.
+func (k *Key) Refund(n int64) {
+	if e := k.find(); !e.Exists() || counterOf(e).Count() <= n {
+		k.Delete()
+		return
+	}
+	for n > 0 {
+		c := counterOf(k.entry)
+		at, amount := c.Decrement(c.Len() - 1)
+		amount = min(amount, n)
+		k.write(&change{op: opHits, x: at, y: -amount})
+		n -= amount
+	}
+}
+
 // SetLabel labels a counter, which then stays when its last hit has leaked.
 // It keeps the hits of a counter that exists, and makes one that does not.
 func (k *Key) SetLabel(kind Kind, label []byte) error {

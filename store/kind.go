@@ -11,6 +11,10 @@ const (
 	String
 	Counter // an mCaptcha counter; its label makes it a captcha
 	Challenge
+	Leaky // the state of a rate limit, one kind for each algorithm
+	Sliding
+	Fixed
+	GCRA
 	kinds
 )
 
@@ -19,13 +23,17 @@ var kindNames = [kinds]string{
 	String:    "string",
 	Counter:   "counter",
 	Challenge: "challenge",
+	Leaky:     "leaky",
+	Sliding:   "sliding",
+	Fixed:     "fixed",
+	GCRA:      "gcra",
 }
 
 // String returns the name that TYPE shows.
 func (k Kind) String() string { return kindNames[k] }
 
 // leaks reports whether values of this kind are a [pocket.Counter].
-func (k Kind) leaks() bool { return k == Counter }
+func (k Kind) leaks() bool { return k == Counter || k == Leaky }
 
 // ErrWrongType reports that a key holds another kind than was asked for.
 var ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wrong kind of value")

@@ -44,10 +44,14 @@ func counterName(key []byte) (name []byte, ok bool) {
 
 // appendKeyName appends the name by which clients know an entry.
 func appendKeyName(dst []byte, e table.Entry) []byte {
-	name := e.Name()
-	if !e.Apart() {
-		return append(dst, name...)
+	if e.Apart() {
+		return AppendCounterKey(dst, e.Name())
 	}
+	return append(dst, e.Name()...)
+}
+
+// AppendCounterKey appends the name of the key that holds an mCaptcha counter.
+func AppendCounterKey(dst, name []byte) []byte {
 	dst = append(dst, counterPrefix...)
 	if canBeTag(name) {
 		return append(append(dst, name...), '}')

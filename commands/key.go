@@ -72,16 +72,23 @@ func renameIfAbsent(c *Call) error {
 type scanOptions struct {
 	pattern, kind []byte // nil for any
 	count         int
+	noValues      bool
 }
 
-func (o *scanOptions) parse(args [][]byte) error {
-	for o.count = 10; len(args) > 0; args = args[2:] {
+// parse reads the options for a scan of a kind of collection, or of keys if that is [store.None].
+func (o *scanOptions) parse(args [][]byte, of store.Kind) error {
+	for o.count = 10; len(args) > 0; {
 		switch {
+		case is(args[0], "novalues") && of != store.Hash:
+			return errors.New("ERR NOVALUES option can only be used in HSCAN")
+		case is(args[0], "novalues"):
+			o.noValues, args = true, args[1:]
+			continue
 		case len(args) < 2:
 			return errSyntax
 		case is(args[0], "match"):
 			o.pattern = args[1]
-		case is(args[0], "type"):
+		case is(args[0], "type") && of == store.None:
 			o.kind = args[1]
 		case is(args[0], "count"):
 			n, err := parseInt(args[1])
@@ -95,6 +102,7 @@ func (o *scanOptions) parse(args [][]byte) error {
 		default:
 			return errSyntax
 		}
+		args = args[2:]
 	}
 	return nil
 }
@@ -152,16 +160,20 @@ func scan(c *Call) error {
 		return err
 	}
 	var o scanOptions
-	if err := o.parse(c.Args[1:]); err != nil {
+	if err := o.parse(c.Args[1:], store.None); err != nil {
 		return err
 	}
 	names, next, err := scanKeys(c, store.Cursor(cursor), o)
 	if err != nil {
 		return err
 	}
+	return writeScan(c, uint64(next), names)
+}
+
+func writeScan(c *Call, next uint64, found []string) error {
 	c.Reply.Array(2)
-	c.Reply.BulkString(strconv.FormatUint(uint64(next), 10))
-	return c.Reply.Strings(names...)
+	c.Reply.BulkString(strconv.FormatUint(next, 10))
+	return c.Reply.Strings(found...)
 }
 
 func dbSize(c *Call) error {

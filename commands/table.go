@@ -16,6 +16,10 @@ func families() []*family {
 		&captchaFamily, // first, since mCaptcha's client reads only the first entry of MODULE LIST
 		&rateFamily,
 		&stringFamily,
+		&hashFamily,
+		&sortedSetFamily,
+		&listFamily,
+		&setFamily,
 		&keyFamily,
 		&expiryFamily,
 		&transactionFamily,

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"seep/pocket"
+	"seep/store/collection"
 	"seep/store/table"
 )
 
@@ -17,6 +18,12 @@ const (
 	opSplice               // data replaces y bytes at offset x
 	opHits                 // y more hits, or fewer, leak at the instant x
 	opFlush                // the shard's part of the database is empty; has no key
+
+	// These are for big collections. Elements in data are packed.
+	opPutTree       // the key holds the elements in data, of that kind, with the deadline x
+	opReplaceRun    // the elements in data replace y elements at index x
+	opPutElement    // the element in data replaces any of its name
+	opRemoveElement // the element named data is gone
 	ops
 )
 
@@ -27,10 +34,14 @@ type change struct {
 	kind Kind
 	x, y int64
 	data []byte
+	tree *collection.Tree // for opPutTree, instead of data; encoded in pieces
 }
 
 // wholeValue returns the change that makes a key what e is.
 func wholeValue(e table.Entry) change {
+	if tree := treeOf(e); tree != nil {
+		return change{op: opPutTree, kind: Kind(e.Kind()), x: e.Deadline(), tree: tree}
+	}
 	return change{op: opPut, kind: Kind(e.Kind()), x: e.Deadline(), data: e.Bytes()}
 }
 
@@ -47,6 +58,10 @@ func (c *change) apply(db *database, key *table.Key, e table.Entry) table.Entry 
 		return e
 	case opSplice:
 		return e.Splice(int(c.x), int(c.y), c.data)
+	case opPutTree:
+		return c.putTree(db, key, e)
+	case opReplaceRun, opPutElement, opRemoveElement:
+		return c.editTree(e)
 	default:
 		return db.addHits(e, key.Hash, c.x, c.y)
 	}
@@ -63,6 +78,8 @@ func (c *change) invert(undo *change, e table.Entry, tx *Tx) {
 		*undo = change{op: opExpire, x: e.Deadline()}
 	case c.op == opSplice:
 		*undo = change{op: opSplice, x: c.x, y: int64(len(c.data)), data: tx.keep(e.Bytes()[c.x:][:c.y])}
+	case c.op == opReplaceRun, c.op == opPutElement, c.op == opRemoveElement:
+		*undo = c.invertEdit(treeOf(e), tx)
 	default:
 		if *undo = wholeValue(e); !e.Boxed() {
 			undo.data = tx.keep(undo.data)
@@ -73,17 +90,22 @@ func (c *change) invert(undo *change, e table.Entry, tx *Tx) {
 // fits reports whether a change that was read from outside can be applied to e.
 func (c *change) fits(e table.Entry) bool {
 	if c.op == opPut {
-		return c.kind != None && c.kind < kinds && c.x >= 0 && (!c.kind.leaks() || pocket.Counter(c.data).Valid())
+		return c.kind != None && c.kind < kinds && c.x >= 0 && (!c.kind.leaks() || pocket.Counter(c.data).Valid()) && c.kind.holds(c.data)
+	}
+	if c.op == opPutTree {
+		return c.kind < kinds && c.x >= 0 && areElements(c.kind.shape(), c.data)
 	}
 	if !e.Exists() || c.x < 0 {
 		return false
 	}
 	switch counter := counterOf(e); c.op {
 	case opSplice:
-		return counter == nil && c.y >= 0 && c.x <= int64(len(e.Bytes()))-c.y
+		return counter == nil && treeOf(e) == nil && c.y >= 0 && c.x <= int64(len(e.Bytes()))-c.y
 	case opHits:
 		return counter != nil && c.x <= pocket.MaxInstant && c.y != 0 &&
 			c.y <= math.MaxInt64-counter.Count() && counter.Amount(c.x)+c.y >= 0
+	case opReplaceRun, opPutElement, opRemoveElement:
+		return c.fitsTree(treeOf(e))
 	default:
 		return true
 	}

@@ -35,6 +35,11 @@ var operands = [ops]struct{ kind, x, y, data bool }{
 	opExpire: {x: true},
 	opSplice: {x: true, y: true, data: true},
 	opHits:   {x: true, y: true},
+
+	opPutTree:       {kind: true, x: true, data: true},
+	opReplaceRun:    {x: true, y: true, data: true},
+	opPutElement:    {data: true},
+	opRemoveElement: {data: true},
 }
 
 // appendEffect encodes an effect, and also returns its own copy of the name.
@@ -154,7 +159,7 @@ func (s *Store) ApplyAfterGap(at clock.Instant, effects []byte, skip func(shard 
 		if skip(e.shard) {
 			continue
 		}
-		splice := e.op == opSplice
+		splice := e.op == opSplice || e.op == opReplaceRun
 		if splice {
 			e.change = change{op: opDelete}
 		}
@@ -184,5 +189,5 @@ func (sh *shard) replay(at clock.Instant, e *effect) bool {
 		entry.Touch(now)
 	}
 	db.report()
-	return true
+	return e.op != opSplice || Kind(entry.Kind()).holds(entry.Bytes())
 }

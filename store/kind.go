@@ -1,6 +1,10 @@
 package store
 
-import "errors"
+import (
+	"errors"
+
+	"seep/store/collection"
+)
 
 // Kind is the type of a key's value. The numbers are part of the stored format.
 type Kind uint8
@@ -15,6 +19,10 @@ const (
 	Sliding
 	Fixed
 	GCRA
+	List
+	Set
+	Hash
+	SortedSet
 	kinds
 )
 
@@ -27,7 +35,21 @@ var kindNames = [kinds]string{
 	Sliding:   "sliding",
 	Fixed:     "fixed",
 	GCRA:      "gcra",
+	List:      "list",
+	Set:       "set",
+	Hash:      "hash",
+	SortedSet: "zset",
 }
+
+var shapes = [kinds]collection.Shape{
+	List:      collection.List,
+	Set:       collection.Set,
+	Hash:      collection.Hash,
+	SortedSet: collection.Sorted,
+}
+
+// shape returns the shape of a kind of collection, and 0 for other kinds.
+func (k Kind) shape() collection.Shape { return shapes[k] }
 
 // String returns the name that TYPE shows.
 func (k Kind) String() string { return kindNames[k] }

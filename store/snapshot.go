@@ -124,6 +124,15 @@ func (snap *snapshot) drain(save func(*Image) error) error {
 func (im *Image) Chunks(size int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		var chunk []byte
+		add := func(db int, e table.Entry, c *change) bool {
+			chunk, _ = appendEffect(chunk, im.Shard, db, &table.Key{Name: e.Name(), Apart: e.Apart()}, c)
+			if len(chunk) < size {
+				return true
+			}
+			full := chunk
+			chunk = chunk[:0]
+			return yield(full)
+		}
 		for db := range im.databases {
 			if !im.filled[db] {
 				continue
@@ -133,12 +142,16 @@ func (im *Image) Chunks(size int) iter.Seq[[]byte] {
 					continue
 				}
 				value := wholeValue(e)
-				chunk, _ = appendEffect(chunk, im.Shard, db, &table.Key{Name: e.Name(), Apart: e.Apart()}, &value)
-				if len(chunk) >= size {
-					if !yield(chunk) {
+				if value.tree == nil {
+					if !add(db, e, &value) {
 						return
 					}
-					chunk = chunk[:0]
+					continue
+				}
+				for piece := range value.pieces() {
+					if !add(db, e, piece) {
+						return
+					}
 				}
 			}
 		}

@@ -26,10 +26,14 @@ func (k *Key) write(c *change) {
 	tx, sh := k.tx, k.shard
 	tx.saveBeforeWriting(sh)
 	var name []byte
-	tx.effects, name = appendEffect(tx.effects, sh.number, k.db, &k.id, c)
+	if c.tree == nil {
+		tx.effects, name = appendEffect(tx.effects, sh.number, k.db, &k.id, c)
+	} else {
+		tx.effects, name = appendTree(tx.effects, sh.number, k.db, &k.id, *c)
+	}
 	// From here on the effect's copy is used: the caller's bytes may lie in
 	// the table, and move.
-	applied := change{op: c.op, kind: c.kind, x: c.x, y: c.y, data: tx.effects[len(tx.effects)-len(c.data):]}
+	applied := change{op: c.op, kind: c.kind, x: c.x, y: c.y, data: tx.effects[len(tx.effects)-len(c.data):], tree: c.tree}
 
 	db := sh.database(k.db)
 	e := k.find()
@@ -96,7 +100,7 @@ func (tx *Tx) commit() {
 			step.shard.alertWatches(step)
 		}
 		step.flushed.close()
-		step.change.data, step.flushed = nil, nil
+		step.change.data, step.change.tree, step.flushed = nil, nil, nil
 	}
 	tx.undo = tx.undo[:0]
 }

@@ -1,0 +1,176 @@
+package commands
+
+import (
+	"errors"
+
+	"seep/resp"
+	"seep/store"
+	"seep/store/collection"
+)
+
+// This file has what hashes, sorted sets, lists and sets have in common.
+
+var errNegativeCount = errors.New("ERR value is out of range, must be positive")
+
+// countElements returns the handler of HLEN and its like.
+func countElements(kind store.Kind) func(*Call) error {
+	return func(c *Call) error {
+		all, err := c.Key(0).Collection(kind)
+		if err != nil {
+			return err
+		}
+		return c.Reply.Int(int64(all.Len()))
+	}
+}
+
+// removeElements returns the handler of HDEL and its like.
+func removeElements(kind store.Kind) func(*Call) error {
+	return func(c *Call) error {
+		all, err := c.Key(0).Collection(kind)
+		if err != nil {
+			return err
+		}
+		var removed int64
+		for _, name := range c.Args[1:] {
+			if all.Remove(name) {
+				removed++
+			}
+		}
+		return c.Reply.Int(removed)
+	}
+}
+
+// answer writes what a command tells of an element that it looked for.
+type answer func(w *resp.Writer, e collection.Element, found bool) error
+
+func presence(w *resp.Writer, _ collection.Element, found bool) error { return w.Flag(found) }
+
+// lookUpOne returns the handler of HGET and its like.
+func lookUpOne(kind store.Kind, tell answer) func(*Call) error {
+	return func(c *Call) error { return lookUpEach(c, kind, tell) }
+}
+
+// lookUpMany returns the handler of HMGET and its like.
+func lookUpMany(kind store.Kind, tell answer) func(*Call) error {
+	return func(c *Call) error {
+		c.Reply.Array(len(c.Args) - 1)
+		return lookUpEach(c, kind, tell)
+	}
+}
+
+func lookUpEach(c *Call, kind store.Kind, tell answer) error {
+	all, err := c.Key(0).Collection(kind)
+	for i := 1; i < len(c.Args) && err == nil; i++ {
+		e, found := all.Get(c.Arg(i))
+		err = tell(c.Reply, e, found)
+	}
+	return err
+}
+
+// listElements returns the handler of HGETALL and its like.
+func listElements(kind store.Kind, start func(*resp.Writer, int), tell ...answer) func(*Call) error {
+	return func(c *Call) error {
+		all, err := c.Key(0).Collection(kind)
+		if err != nil {
+			return err
+		}
+		n := all.Len()
+		start(c.Reply, n)
+		for e := range all.Range(0, n, false) {
+			for _, part := range tell {
+				if err := part(c.Reply, e, true); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+}
+
+func elementName(w *resp.Writer, e collection.Element, _ bool) error { return w.Bulk(e.Name) }
+
+// writeNames writes the names of a run of elements, with no header.
+func writeNames(w *resp.Writer, all *store.Collection, from, to int, backward bool) {
+	for e := range all.Range(from, to, backward) {
+		w.Bulk(e.Name)
+	}
+}
+
+// scanElements returns the handler of HSCAN and its like.
+func scanElements(kind store.Kind) func(*Call) error {
+	return func(c *Call) error {
+		cursor, err := parseCursor(c.Arg(1))
+		if err != nil {
+			return err
+		}
+		all, err := c.Key(0).Collection(kind)
+		var o scanOptions
+		if err == nil && !all.Empty() {
+			err = o.parse(c.Args[2:], kind)
+		}
+		if err != nil {
+			return err
+		}
+		var found []string
+		cursor = all.Scan(cursor, o.count, func(e collection.Element) {
+			switch name := string(e.Name); {
+			case o.pattern != nil && !matchGlob(o.pattern, name):
+			case kind == store.SortedSet:
+				found = append(found, name, string(resp.AppendFloat(nil, e.Score)))
+			case kind == store.Hash && !o.noValues:
+				found = append(found, name, string(e.Value))
+			default:
+				found = append(found, name)
+			}
+		})
+		return writeScan(c, cursor, found)
+	}
+}
+
+// parsePopCount reads the count that may follow the key of a command that pops.
+func parsePopCount(c *Call) (count int, given bool, err error) {
+	switch {
+	case len(c.Args) == 1:
+		return 1, false, nil
+	case len(c.Args) > 2:
+		return 0, false, errSyntax
+	}
+	n, ok := resp.ParseInt(c.Arg(1))
+	if !ok || n < 0 {
+		return 0, false, errNegativeCount
+	}
+	return int(n), true, nil
+}
+
+// endRun returns the run of up to count elements at the front or the back of size elements.
+func endRun(size, count int, back bool) (from, to int) {
+	if back {
+		return max(size-count, 0), size
+	}
+	return 0, min(count, size)
+}
+
+// indexRange is a first and a last index. Negative ones count from the end.
+type indexRange struct{ start, stop int64 }
+
+func parseIndexRange(start, stop []byte) (r indexRange, err error) {
+	if r.start, err = parseInt(start); err == nil {
+		r.stop, err = parseInt(stop)
+	}
+	return r, err
+}
+
+// within returns the run that the range covers among size elements.
+func (r indexRange) within(size int) (from, to int) {
+	from, last := int(r.start), int(r.stop)
+	if from < 0 {
+		from = max(from+size, 0)
+	}
+	if last < 0 {
+		last += size
+	}
+	if last = min(last, size-1); from > last {
+		return 0, 0
+	}
+	return from, last + 1
+}

@@ -1,0 +1,197 @@
+package commands
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"seep/store"
+)
+
+// The two ends of a list or sorted set.
+const (
+	front = false
+	back  = true
+)
+
+var listFamily = family{title: "Lists", group: "list", category: "list", commands: []command{
+	{name: "lpush", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: push(front),
+		syntax: "key element [element ...]", summary: "Adds elements to the front, one after another."},
+	{name: "rpush", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: push(back),
+		syntax: "key element [element ...]", summary: "Adds elements to the back."},
+	{name: "lpushx", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: pushIfExists(front),
+		syntax: "key element [element ...]", summary: "Adds elements to the front of a list that exists."},
+	{name: "rpushx", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: pushIfExists(back),
+		syntax: "key element [element ...]", summary: "Adds elements to the back of a list that exists."},
+	{name: "lpop", arity: -2, flags: write | fast, keys: oneKey, run: pop(front),
+		syntax: "key [count]", summary: "Removes the first elements, and returns them."},
+	{name: "rpop", arity: -2, flags: write | fast, keys: oneKey, run: pop(back),
+		syntax: "key [count]", summary: "Removes the last elements, and returns them."},
+	{name: "llen", arity: 2, flags: readOnly | fast, keys: oneKey, run: countElements(store.List),
+		syntax: "key", summary: "Counts the elements."},
+	{name: "lindex", arity: 3, flags: readOnly, keys: oneKey, run: lindex,
+		syntax: "key index", summary: "Returns the element at an index."},
+	{name: "lset", arity: 4, flags: write | denyOOM, keys: oneKey, run: lset,
+		syntax: "key index element", summary: "Replaces the element at an index."},
+	{name: "lrange", arity: 4, flags: readOnly, keys: oneKey, run: lrange,
+		syntax: "key start stop", summary: "Returns a range of elements."},
+	{name: "ltrim", arity: 4, flags: write, keys: oneKey, run: ltrim,
+		syntax: "key start stop", summary: "Removes all but a range of elements."},
+	{name: "lrem", arity: 4, flags: write, keys: oneKey, run: lrem,
+		syntax: "key count element", summary: "Removes elements that are equal to the one given."},
+}}
+
+func push(end bool) func(*Call) error {
+	return func(c *Call) error {
+		list, err := c.Key(0).Collection(store.List)
+		if err != nil {
+			return err
+		}
+		size, elements := list.Len(), c.Args[1:]
+		if end == front && len(elements) > 1 {
+			elements = slices.Clone(elements) // the call may be run again
+			slices.Reverse(elements)
+		}
+		at, _ := endRun(size, 0, end)
+		list.Replace(at, at, elements...)
+		return c.Reply.Int(int64(size + len(elements)))
+	}
+}
+
+func pushIfExists(end bool) func(*Call) error {
+	add := push(end)
+	return func(c *Call) error {
+		if !c.Key(0).Exists() {
+			return c.Reply.Int(0)
+		}
+		return add(c)
+	}
+}
+
+func pop(end bool) func(*Call) error {
+	return func(c *Call) error {
+		if len(c.Args) > 2 {
+			return c.command.errArity()
+		}
+		count, counted, err := parsePopCount(c)
+		if err != nil {
+			return err
+		}
+		list, err := c.Key(0).Collection(store.List)
+		from, to := endRun(list.Len(), count, end)
+		switch {
+		case err != nil:
+			return err
+		case list.Empty() && counted:
+			return c.Reply.NullArray()
+		case list.Empty():
+			return c.Reply.Null()
+		case counted:
+			c.Reply.Array(to - from)
+		}
+		writeNames(c.Reply, &list, from, to, end == back)
+		list.Replace(from, to)
+		return nil
+	}
+}
+
+// listIndex returns the call's list and the index that it names, or -1 if there is no such element.
+func listIndex(c *Call) (list store.Collection, index int, err error) {
+	if list, err = c.Key(0).Collection(store.List); err != nil || list.Empty() {
+		return list, -1, err
+	}
+	n, err := parseInt(c.Arg(1))
+	size := int64(list.Len())
+	if n < -size || n >= size {
+		return list, -1, err
+	}
+	return list, int((n + size) % size), err
+}
+
+func lindex(c *Call) error {
+	list, index, err := listIndex(c)
+	switch {
+	case err != nil:
+		return err
+	case index < 0:
+		return c.Reply.Null()
+	}
+	return c.Reply.Bulk(list.At(index).Name)
+}
+
+func lset(c *Call) error {
+	list, index, err := listIndex(c)
+	switch {
+	case err != nil:
+		return err
+	case list.Empty():
+		return errNoSuchKey
+	case index < 0:
+		return errors.New("ERR index out of range")
+	}
+	list.Replace(index, index+1, c.Arg(2))
+	return c.Reply.OK()
+}
+
+// listRun returns the call's list and the run of its elements that the call names.
+func listRun(c *Call) (list store.Collection, from, to int, err error) {
+	r, err := parseIndexRange(c.Arg(1), c.Arg(2))
+	if err == nil {
+		list, err = c.Key(0).Collection(store.List)
+		from, to = r.within(list.Len())
+	}
+	return list, from, to, err
+}
+
+func lrange(c *Call) error {
+	list, from, to, err := listRun(c)
+	if err != nil {
+		return err
+	}
+	c.Reply.Array(to - from)
+	writeNames(c.Reply, &list, from, to, false)
+	return nil
+}
+
+func ltrim(c *Call) error {
+	list, from, to, err := listRun(c)
+	if err != nil {
+		return err
+	}
+	list.Replace(to, list.Len())
+	list.Replace(0, from)
+	return c.Reply.OK()
+}
+
+func lrem(c *Call) error {
+	count, err := parseInt(c.Arg(1))
+	if err != nil {
+		return err
+	}
+	if count == math.MinInt64 {
+		return fmt.Errorf("ERR value is out of range, value must between %d and %d", -math.MaxInt64, math.MaxInt64)
+	}
+	list, err := c.Key(0).Collection(store.List)
+	if err != nil {
+		return err
+	}
+	var matches []int
+	size, seen := list.Len(), 0
+	for e := range list.Range(0, size, count < 0) {
+		if bytes.Equal(e.Name, c.Arg(2)) {
+			if matches = append(matches, seen); int64(len(matches)) == max(count, -count) {
+				break
+			}
+		}
+		seen++
+	}
+	for removed, at := range matches {
+		if at -= removed; count < 0 {
+			at = size - removed - 1 - at
+		}
+		list.Replace(at, at+1)
+	}
+	return c.Reply.Int(int64(len(matches)))
+}

@@ -1,0 +1,178 @@
+package commands
+
+import (
+	"bytes"
+	"errors"
+
+	"seep/store"
+	"seep/store/collection"
+)
+
+// rangeKind is what the two ends of a range of members are given in.
+type rangeKind uint8
+
+const (
+	byRank rangeKind = iota
+	byScore
+	byName
+)
+
+// run returns the call's sorted set, and the ranks of its members from low to high.
+func (by rangeKind) run(c *Call, low, high []byte) (members store.Collection, from, to int, err error) {
+	// A bad range is reported before a wrong type, whose collection reads as empty.
+	members, wrongType := c.Key(0).Collection(store.SortedSet)
+	switch by {
+	case byRank:
+		var r indexRange
+		r, err = parseIndexRange(low, high)
+		from, to = r.within(members.Len())
+	case byScore:
+		if from, err = scoreRank(&members, low, front); err == nil {
+			to, err = scoreRank(&members, high, back)
+		}
+	case byName:
+		if from, err = nameRank(&members, low, front); err == nil {
+			to, err = nameRank(&members, high, back)
+		}
+	}
+	if err == nil {
+		err = wrongType
+	}
+	return members, from, max(from, to), err
+}
+
+// scoreRank returns the rank at which one end of a range of scores lies.
+func scoreRank(members *store.Collection, bound []byte, end bool) (int, error) {
+	bound, exclusive := bytes.CutPrefix(bound, []byte("("))
+	// Redis reads a bound as a C string, and less strictly than a score.
+	bound, _, _ = bytes.Cut(bound, []byte{0})
+	score, _, ok := parseDouble(bytes.TrimLeft(bound, " \t\n\v\f\r"))
+	if !ok && len(bound) > 0 {
+		return 0, errors.New("ERR min or max is not a float")
+	}
+	return members.Below(score, exclusive == (end == front)), nil
+}
+
+// nameRank returns the rank at which one end of a range of names lies. It is
+// meaningful only if all scores are the same.
+func nameRank(members *store.Collection, bound []byte, end bool) (int, error) {
+	switch {
+	case string(bound) == "-":
+		return 0, nil
+	case string(bound) == "+":
+		return members.Len(), nil
+	case len(bound) == 0 || bound[0] != '(' && bound[0] != '[':
+		return 0, errors.New("ERR min or max not valid string range item")
+	}
+	orEqual := (bound[0] == '(') == (end == front)
+	return members.Search(func(e collection.Element) bool {
+		order := bytes.Compare(e.Name, bound[1:])
+		return order < 0 || orEqual && order == 0
+	}), nil
+}
+
+func zcount(by rangeKind) func(*Call) error {
+	return func(c *Call) error {
+		_, from, to, err := by.run(c, c.Arg(1), c.Arg(2))
+		if err != nil {
+			return err
+		}
+		return c.Reply.Int(int64(to - from))
+	}
+}
+
+func zremRange(by rangeKind) func(*Call) error {
+	return func(c *Call) error {
+		members, from, to, err := by.run(c, c.Arg(1), c.Arg(2))
+		if err != nil {
+			return err
+		}
+		members.Replace(from, to)
+		return c.Reply.Int(int64(to - from))
+	}
+}
+
+type rangeOptions struct {
+	general       bool // by and reverse are options too, as in ZRANGE
+	by            rangeKind
+	reverse       bool
+	withScores    bool
+	offset, limit int64 // a negative limit is none
+}
+
+func (o *rangeOptions) parse(args [][]byte) (err error) {
+	for o.limit = -1; len(args) > 0 && err == nil; args = args[1:] {
+		switch option := args[0]; {
+		case is(option, "withscores"):
+			o.withScores = true
+		case is(option, "limit") && len(args) > 2:
+			if o.offset, err = parseInt(args[1]); err == nil {
+				o.limit, err = parseInt(args[2])
+			}
+			args = args[2:]
+		case is(option, "rev") && o.general && !o.reverse:
+			o.reverse = true
+		case is(option, "byscore") && o.general && o.by == byRank:
+			o.by = byScore
+		case is(option, "bylex") && o.general && o.by == byRank:
+			o.by = byName
+		default:
+			err = errSyntax
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case o.by == byRank && o.limit != -1:
+		return errors.New("ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX")
+	case o.by == byName && o.withScores:
+		return errors.New("ERR syntax error, WITHSCORES not supported in combination with BYLEX")
+	}
+	return nil
+}
+
+// narrow applies LIMIT to a run.
+func (o *rangeOptions) narrow(from, to int) (int, int) {
+	if o.offset < 0 || o.offset >= int64(to-from) {
+		return 0, 0
+	}
+	skipped := int(o.offset)
+	kept := to - from - skipped
+	if o.limit >= 0 {
+		kept = min(kept, int(o.limit))
+	}
+	if o.reverse {
+		return to - skipped - kept, to - skipped
+	}
+	return from + skipped, from + skipped + kept
+}
+
+func zrange(preset rangeOptions) func(*Call) error {
+	return func(c *Call) error {
+		o := preset
+		if err := o.parse(c.Args[3:]); err != nil {
+			return err
+		}
+		low, high := c.Arg(1), c.Arg(2)
+		if o.reverse && o.by != byRank {
+			low, high = high, low
+		}
+		members, from, to, err := o.by.run(c, low, high)
+		switch {
+		case err != nil:
+			return err
+		case o.by != byRank:
+			from, to = o.narrow(from, to)
+		case o.reverse:
+			size := members.Len()
+			from, to = size-to, size-from
+		}
+		if o.withScores {
+			writeScored(c.Reply, &members, from, to, o.reverse, true)
+		} else {
+			c.Reply.Array(to - from)
+			writeNames(c.Reply, &members, from, to, o.reverse)
+		}
+		return nil
+	}
+}

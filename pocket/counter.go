@@ -92,11 +92,10 @@ func (c Counter) Decrement(i int) (at, amount int64) {
 
 // Next returns the instant of the oldest decrement, or math.MaxInt64.
 func (c Counter) Next() int64 {
-	if len(c) == c.offset(0) {
-		return math.MaxInt64
+	if decrements := c[c.offset(0):]; len(decrements) >= decrementSize {
+		return int64(le.Uint64(decrements) & MaxInstant)
 	}
-	at, _ := c.Decrement(0)
-	return at
+	return math.MaxInt64
 }
 
 // Ticket returns where a counter that has decrements is booked.
@@ -123,6 +122,21 @@ func (c Counter) Add(at, n int64, buf []byte) Edit {
 		le.PutUint64(c[c.offset(i)+instantSize:], uint64(amount+n))
 		return Edit{}
 	}
+}
+
+// AddToNewest is Add for n > 0 hits that leak with the newest decrement, which
+// needs no edit. It reports whether that is their instant.
+func (c Counter) AddToNewest(at, n int64) bool {
+	if len(c) == c.offset(0) {
+		return false
+	}
+	newest := c[len(c)-decrementSize:]
+	if int64(le.Uint64(newest)&MaxInstant) != at {
+		return false
+	}
+	le.PutUint64(newest[instantSize:], le.Uint64(newest[instantSize:])+uint64(n))
+	le.PutUint64(c, le.Uint64(c)+uint64(n))
+	return true
 }
 
 // Amount returns the hits that leak at an instant.

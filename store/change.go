@@ -67,23 +67,39 @@ func (c *change) apply(db *database, key *table.Key, e table.Entry) table.Entry 
 	}
 }
 
-// invert sets undo to the change that takes c back, before c is applied to e.
-func (c *change) invert(undo *change, e table.Entry, tx *Tx) {
-	switch {
+// applyInPlace is apply for the changes that counting mostly makes, which only
+// overwrite a few bytes. It reports whether c is one of them.
+func (c *change) applyInPlace(k *Key) bool {
+	if c.op == opHits {
+		return c.y > 0 && pocket.Counter(k.value).AddToNewest(c.x, c.y)
+	}
+	if c.op != opPut || c.kind != k.kind || c.kind.leaks() || len(c.data) != len(k.value) || c.x != k.entry.Deadline() || k.entry.Boxed() {
+		return false
+	}
+	copy(k.value, c.data)
+	return true
+}
+
+// invert sets undo to the change that takes c back, before c is applied to k.
+// It goes field by field, since copying a struct that was just written stalls
+// the processor.
+func (c *change) invert(undo *change, k *Key) {
+	undo.op, undo.x = c.op, c.x
+	switch e := k.entry; {
 	case !e.Exists():
-		*undo = change{op: opDelete}
+		undo.op = opDelete
 	case c.op == opHits:
-		*undo = change{op: opHits, x: c.x, y: -c.y}
+		undo.y = -c.y
 	case c.op == opExpire:
-		*undo = change{op: opExpire, x: e.Deadline()}
+		undo.x = e.Deadline()
 	case c.op == opSplice:
-		*undo = change{op: opSplice, x: c.x, y: int64(len(c.data)), data: tx.keep(e.Bytes()[c.x:][:c.y])}
+		undo.y, undo.data = int64(len(c.data)), k.tx.keep(k.value[c.x:][:c.y])
 	case c.op == opReplaceRun, c.op == opPutElement, c.op == opRemoveElement:
-		*undo = c.invertEdit(treeOf(e), tx)
+		*undo = c.invertEdit(treeOf(e), k.tx)
+	case e.Boxed():
+		*undo = wholeValue(e)
 	default:
-		if *undo = wholeValue(e); !e.Boxed() {
-			undo.data = tx.keep(undo.data)
-		}
+		undo.op, undo.kind, undo.x, undo.data = opPut, k.kind, e.Deadline(), k.tx.keep(k.value)
 	}
 }
 

@@ -23,7 +23,7 @@ func (k *Key) Hit(kind Kind, n int64, leak time.Duration) (pocket.Counter, error
 	} else {
 		k.write(&change{op: opHits, x: at, y: n})
 	}
-	return k.entry.Bytes(), nil
+	return k.value, nil
 }
 
 // Refund takes back up to n hits, newest first, from a counter without a

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"seep/pocket"
 	"seep/slot"
 	"seep/store/table"
 )
@@ -17,10 +18,11 @@ type Key struct {
 	db    int
 	id    table.Key
 
-	// entry is good while this is the database and it has this stamp.
-	foundIn *database
-	stamp   uint64
-	entry   table.Entry
+	// What the key holds, known while this is the transaction's epoch.
+	epoch uint64
+	entry table.Entry
+	kind  Kind
+	value []byte
 }
 
 // Key declares a key of a numbered database. Declare keys before [Tx.Run] so
@@ -63,46 +65,55 @@ func (k *Key) Is(other *Key) bool {
 	return k.db == other.db && k.id.Apart == other.id.Apart && string(k.id.Name) == string(other.id.Name)
 }
 
-// find returns the key's entry, settled.
+// find returns the key's entry, settled, and brings kind and value up to date.
 func (k *Key) find() table.Entry {
-	db := k.shard.databases[k.db]
-	if db == nil {
-		return table.Entry{}
-	}
-	if db != k.foundIn || db.keys.Stamp() != k.stamp {
-		k.remember(db, db.find(&k.id, k.tx.millis))
+	if k.epoch != k.tx.epoch {
+		k.lookUp()
 	}
 	return k.entry
 }
 
-func (k *Key) remember(db *database, e table.Entry) {
-	k.foundIn, k.stamp, k.entry = db, db.keys.Stamp(), e
-	if e.Exists() {
-		e.Touch(k.tx.millis)
+func (k *Key) lookUp() {
+	db, now := k.shard.databases[k.db], k.tx.millis
+	if db == nil {
+		k.remember(table.Entry{})
+		return
+	}
+	k.remember(db.keys.Find(&k.id))
+	if k.kind != None && (k.entry.Expired(now) || k.kind.leaks() && pocket.Counter(k.value).Next() <= now) {
+		k.tx.epoch++
+		k.remember(db.settle(k.entry, k.id.Hash, now))
+		db.report()
 	}
 }
 
+func (k *Key) remember(e table.Entry) {
+	k.epoch, k.entry = k.tx.epoch, e
+	if !e.Exists() {
+		k.kind, k.value = None, nil
+		return
+	}
+	k.kind, k.value = Kind(e.Kind()), e.Bytes()
+	e.Touch(k.tx.millis)
+}
+
 // Exists reports whether the key exists.
-func (k *Key) Exists() bool { return k.find().Exists() }
+func (k *Key) Exists() bool { return k.Kind() != None }
 
 // Kind returns the kind of the key's value.
 func (k *Key) Kind() Kind {
-	if e := k.find(); e.Exists() {
-		return Kind(e.Kind())
+	if k.epoch != k.tx.epoch {
+		k.lookUp()
 	}
-	return None
+	return k.kind
 }
 
 // Get returns a value of the given kind, or nil if the key does not exist.
 func (k *Key) Get(kind Kind) ([]byte, error) {
-	switch e := k.find(); {
-	case !e.Exists():
-		return nil, nil
-	case Kind(e.Kind()) != kind:
+	if held := k.Kind(); held != kind && held != None {
 		return nil, ErrWrongType
-	default:
-		return e.Bytes(), nil
 	}
+	return k.value, nil
 }
 
 // Deadline returns the millisecond of store time at which the key expires, or 0.

@@ -54,9 +54,10 @@ func (tx *Tx) lock(s *Store, now clock.Reading) {
 		sh.now = now.Now
 	}
 	for _, k := range tx.keys[:tx.declared] {
-		k.shard, k.foundIn = &s.shards[k.slot/SlotsPerShard], nil
+		k.shard = &s.shards[k.slot/SlotsPerShard]
 	}
 	tx.now, tx.millis = now, now.Now.Milli()
+	tx.epoch++
 }
 
 // reach returns a shard that the transaction turns out to need while it runs.

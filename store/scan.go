@@ -67,6 +67,6 @@ func (tx *Tx) AddSize(total *Size, shard, db int) {
 func (tx *Tx) Settle(shard, db int) {
 	d := tx.store.shards[shard].databases[db]
 	for d != nil && d.reclaim(tx.millis, true) {
-		continue
+		tx.epoch++
 	}
 }

@@ -23,6 +23,7 @@ type Tx struct {
 	held   []*shard
 	now    clock.Reading
 	millis int64
+	epoch  uint64 // rises whenever entries may have moved
 	err    error
 
 	effects []byte
@@ -150,7 +151,7 @@ func (tx *Tx) newKey() *Key {
 		tx.keys = append(tx.keys, &Key{tx: tx})
 	}
 	k := tx.keys[tx.declared]
-	k.foundIn = nil
+	k.epoch = 0
 	tx.declared++
 	return k
 }

@@ -1,6 +1,11 @@
 package store
 
-import "seep/store/table"
+import (
+	"slices"
+
+	"seep/pocket"
+	"seep/store/table"
+)
 
 // undoStep takes back one effect.
 type undoStep struct {
@@ -24,7 +29,9 @@ func (tx *Tx) savepoint() savepoint { return savepoint{len(tx.effects), len(tx.u
 // back, and applies it.
 func (k *Key) write(c *change) {
 	tx, sh := k.tx, k.shard
-	tx.saveBeforeWriting(sh)
+	if sh.unsaved {
+		tx.saveBeforeWriting(sh)
+	}
 	var name []byte
 	if c.tree == nil {
 		tx.effects, name = appendEffect(tx.effects, sh.number, k.db, &k.id, c)
@@ -33,32 +40,51 @@ func (k *Key) write(c *change) {
 	}
 	// From here on the effect's copy is used: the caller's bytes may lie in
 	// the table, and move.
-	applied := change{op: c.op, kind: c.kind, x: c.x, y: c.y, data: tx.effects[len(tx.effects)-len(c.data):], tree: c.tree}
+	c.data = tx.effects[len(tx.effects)-len(c.data):]
 
-	db := sh.database(k.db)
-	e := k.find()
-	tx.undo = append(tx.undo, undoStep{shard: sh, db: k.db, key: table.Key{Name: name, Apart: k.id.Apart, Hash: k.id.Hash}})
-	applied.invert(&tx.undo[len(tx.undo)-1].change, e, tx)
+	k.find()
+	step := tx.newUndoStep()
+	step.shard, step.db, step.grew = sh, k.db, false
+	step.key.Name, step.key.Apart, step.key.Hash = name, k.id.Apart, k.id.Hash
+	c.invert(&step.change, k)
+	if !c.applyInPlace(k) {
+		step.grew = k.reshape(c) > 0
+	}
+}
 
+// reshape applies a change that may move entries, or change what they take or
+// when they fall due. It returns the growth in bytes.
+func (k *Key) reshape(c *change) int {
+	tx, sh, db := k.tx, k.shard, k.shard.database(k.db)
 	keys, bytes := db.keys.Len(), db.bytes()
-	e = applied.apply(db, &k.id, e)
-	k.remember(db, e)
-	tx.growth.keys += db.keys.Len() - keys
+	tx.epoch++
+	k.remember(c.apply(db, &k.id, k.entry))
 	grown := db.bytes() - bytes
+	tx.growth.keys += db.keys.Len() - keys
 	tx.growth.bytes += grown
-	tx.undo[len(tx.undo)-1].grew = grown > 0
-	db.report()
+	if grown != 0 {
+		db.report()
+	}
 
 	sh.setAlarm(db.keys.NextSweep())
-	if e.Exists() {
-		sh.setAlarm(counterOf(e).Next())
-	} else {
+	if k.kind.leaks() {
+		sh.setAlarm(pocket.Counter(k.value).Next())
+	} else if k.kind == None {
 		sh.noteRemoval(db)
 	}
+	return grown
+}
+
+// newUndoStep returns a step whose fields all have to be set.
+func (tx *Tx) newUndoStep() *undoStep {
+	n := len(tx.undo)
+	tx.undo = slices.Grow(tx.undo, 1)[:n+1]
+	return &tx.undo[n]
 }
 
 // Flush empties a database. The transaction must hold every shard.
 func (tx *Tx) Flush(db int) {
+	tx.epoch++
 	for _, sh := range tx.held {
 		if flushed := sh.databases[db]; flushed != nil {
 			tx.saveBeforeWriting(sh)
@@ -72,6 +98,7 @@ func (tx *Tx) Flush(db int) {
 }
 
 func (tx *Tx) rollBack(to savepoint) {
+	tx.epoch++
 	for i := len(tx.undo) - 1; i >= to.undo; i-- {
 		step := &tx.undo[i]
 		tx.undo = tx.undo[:i]
@@ -99,8 +126,11 @@ func (tx *Tx) commit() {
 		if len(step.shard.watches) > 0 {
 			step.shard.alertWatches(step)
 		}
-		step.flushed.close()
-		step.change.data, step.change.tree, step.flushed = nil, nil, nil
+		if step.flushed != nil {
+			step.flushed.close()
+			step.flushed = nil
+		}
+		step.change.data, step.change.tree = nil, nil
 	}
 	tx.undo = tx.undo[:0]
 }

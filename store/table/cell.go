@@ -11,10 +11,10 @@ type cell struct {
 	deadline  int64
 	valueSize uint16
 	nameSize  uint8
-	words     uint8  // the size of the whole cell
-	flags     flags  // the kind, and the bits below
-	usedHigh  uint8  // with usedLow, when the entry was last used
-	usedLow   uint16 //
+	words     uint8 // the size of the whole cell
+	flags     flags // the kind, and the bits below
+	usedHigh  uint8 // with usedLow, when the entry was last used
+	usedLow   uint16
 }
 
 type flags uint8
@@ -63,8 +63,16 @@ func liveCells(memory []byte) iter.Seq[*cell] {
 
 func (c *cell) size() int     { return int(c.words) * wordSize }
 func (c *cell) bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(c)), c.size()) }
-func (c *cell) name() []byte  { return c.bytes()[headerSize:][:c.nameSize] }
-func (c *cell) value() []byte { return c.room()[:c.valueSize:c.valueSize] }
+func (c *cell) name() []byte  { return c.part(0, int(c.nameSize)) }
+func (c *cell) value() []byte { return c.part(int(c.nameSize), int(c.valueSize)) }
+
+// part returns bytes that follow the header, unchecked: every command comes here.
+func (c *cell) part(offset, size int) []byte {
+	if size == 0 {
+		return []byte{} // a pointer past the last cell would point at something else
+	}
+	return unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(c), headerSize+offset)), size)
+}
 
 // room is the value and the spare bytes after it.
 func (c *cell) room() []byte { return c.bytes()[headerSize+int(c.nameSize):] }

@@ -29,7 +29,6 @@ func (t *Table) reset(s *segment, keys int) {
 	before := len(s.index)
 	s.reset(keys)
 	t.bytes += (len(s.index) - before) * slotSize
-	t.stamp++
 }
 
 // direct points the directory at s, for all the hashes that belong there.

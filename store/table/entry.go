@@ -2,8 +2,8 @@ package table
 
 import "slices"
 
-// Entry is a key in a table, good until the table's stamp changes. Methods
-// that may move it return its new place.
+// Entry is a key in a table, good, with the bytes read from it, until the
+// table next changes. Methods that may move it return its new place.
 type Entry struct {
 	table   *Table
 	segment *segment
@@ -165,7 +165,6 @@ func (e Entry) remove() {
 	}
 	t.bytes -= e.cell.size()
 	t.keys--
-	t.stamp++
 }
 
 func (e Entry) box() *box { return e.table.boxes.at(e.cell.value()) }

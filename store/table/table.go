@@ -57,7 +57,6 @@ type Table struct {
 	scratch   []byte
 
 	keys, expiring, bytes int
-	stamp                 uint64
 	soonest               int64 // no segment wants a sweep before this
 }
 
@@ -77,7 +76,7 @@ func (t *Table) Close() {
 	for s := range t.segments() {
 		freeBlock(s.block)
 	}
-	*t = Table{stamp: t.stamp + 1}
+	*t = Table{}
 }
 
 // Len returns the number of keys.
@@ -88,10 +87,6 @@ func (t *Table) Expiring() int { return t.expiring }
 
 // Bytes returns the memory that the keys take.
 func (t *Table) Bytes() int { return t.bytes }
-
-// Stamp changes whenever entries may have moved. Entries, and the bytes that
-// were read from them, are good only while it stays the same.
-func (t *Table) Stamp() uint64 { return t.stamp }
 
 // Find returns the entry of a key. Check it with [Entry.Exists].
 func (t *Table) Find(key *Key) Entry {
@@ -147,7 +142,6 @@ func (t *Table) insert(key *Key, v Value, spare int) Entry {
 	e.SetDeadline(v.Deadline)
 	t.keys++
 	t.bytes += size
-	t.stamp++
 	return e
 }
 

@@ -27,6 +27,10 @@ var clientCommands = []command{
 	{name: "kill", arity: -3, flags: admin | noScript, run: clientKill,
 		syntax:  "<ip:port|<ID client-id|TYPE type|USER username|ADDR ip:port|LADDR ip:port|SKIPME yes-or-no|MAXAGE seconds> [filter ...]>",
 		summary: "Closes the connections that pass every filter, or the one at an address that is given alone."},
+	{name: "tracking", arity: -3, flags: noScript, run: clientTracking,
+		syntax: "<ON|OFF> [OPTIN] [OPTOUT]", summary: "Lets a client-side cache connect. Each key that is read is invalidated at once. Needs RESP3."},
+	{name: "caching", arity: 3, flags: noScript, run: clientCaching,
+		syntax: "<YES|NO>", summary: "Says whether the next command or MULTI is tracked."},
 }
 
 // maxLabel is the longest name that a client may give itself or its library.

@@ -156,6 +156,7 @@ func quit(c *Call) error {
 func reset(c *Call) error {
 	s := c.session
 	s.endMulti()
+	s.tracking = nil
 	s.db, c.Reply.Proto = 0, 2
 	s.authenticated = s.authenticated && s.engine.Settings.Current().RequirePass == ""
 	s.editProfile(func(p *profile) { p.name = "" })

@@ -45,6 +45,9 @@ func (s *Session) Execute(args [][]byte) {
 		s.hits.Rewind(hits)
 		reply.Error(err.Error())
 	}
+	if s.tracking != nil {
+		s.invalidate(args)
+	}
 	s.batch.endReply()
 }
 
@@ -154,6 +157,9 @@ func (s *Session) transact(body func() error) error {
 // its reply or its error. An error that nest returns ends the whole transaction.
 func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) error {
 	start, hits := len(reply.Buf), s.hits.Len()
+	if s.tracking != nil {
+		s.tracking.note(cmd, args)
+	}
 	s.depth++
 	err := s.tx.Try(func() error {
 		c := s.prepare(cmd, args, reply)

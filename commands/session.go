@@ -30,7 +30,8 @@ type Session struct {
 	db            int
 	authenticated bool
 	closing       bool
-	multi         *queue // nil outside MULTI
+	multi         *queue    // nil outside MULTI
+	tracking      *tracking // nil unless CLIENT TRACKING is on
 	watch         store.Watch
 
 	batch batch

@@ -114,6 +114,9 @@ func (w *Writer) Set(n int) {
 	}
 }
 
+// Push starts a message of n elements that answers no request. Only RESP3 has them.
+func (w *Writer) Push(n int) { w.header('>', n) }
+
 // Pair writes a name and a string, for a map.
 func (w *Writer) Pair(name, value string) {
 	w.BulkString(name)

@@ -177,21 +177,39 @@ func lrem(c *Call) error {
 	if err != nil {
 		return err
 	}
-	var matches []int
-	size, seen := list.Len(), 0
+	runs, matches := findRuns(&list, c.Arg(2), count)
+	if count >= 0 {
+		slices.Reverse(runs) // so that removing one does not move the next
+	}
+	for _, r := range runs {
+		list.Replace(r.from, r.to)
+	}
+	return c.Reply.Int(matches)
+}
+
+// run is the elements from one index up to another.
+type run struct{ from, to int }
+
+// findRuns returns the runs of a list's elements that equal the given one, in
+// the order found. It takes count as LREM does.
+func findRuns(list *store.Collection, element []byte, count int64) (runs []run, matches int64) {
+	size, index, step, inRun := list.Len(), 0, 1, false
+	if count < 0 {
+		index, step = size-1, -1
+	}
 	for e := range list.Range(0, size, count < 0) {
-		if bytes.Equal(e.Name, c.Arg(2)) {
-			if matches = append(matches, seen); int64(len(matches)) == max(count, -count) {
+		equal := bytes.Equal(e.Name, element)
+		if equal {
+			if !inRun {
+				runs = append(runs, run{index, index})
+			}
+			r := &runs[len(runs)-1]
+			r.from, r.to = min(r.from, index), max(r.to, index+1)
+			if matches++; matches == max(count, -count) {
 				break
 			}
 		}
-		seen++
+		index, inRun = index+step, equal
 	}
-	for removed, at := range matches {
-		if at -= removed; count < 0 {
-			at = size - removed - 1 - at
-		}
-		list.Replace(at, at+1)
-	}
-	return c.Reply.Int(int64(len(matches)))
+	return runs, matches
 }

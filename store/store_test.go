@@ -95,6 +95,9 @@ func (f *fixture) content(s *Store) map[string]string {
 					leaking += min(c.Len(), 1)
 					value = describe(c, now)
 				}
+				if Kind(e.Kind()).shape() != 0 {
+					value = fmt.Sprint(plainElements(e))
+				}
 				if !isGone(e, now) {
 					all[fmt.Sprint(n, " ", string(appendKeyName(nil, e)))] = fmt.Sprint(e.Kind(), e.Deadline(), " ", value)
 				}

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/tidwall/btree"
 
@@ -30,7 +31,7 @@ type item struct {
 // What memory a btree takes, as measured on the heap: its nodes are about half full.
 const (
 	treeBytes = 256
-	itemBytes = 72
+	itemBytes = 64
 )
 
 // seed differs from one process to the next, so that nobody can choose names that collide.
@@ -139,19 +140,23 @@ func (t *Tree) Splice(at, cut int, packed []byte) {
 
 // insert numbers the new elements of a list to fit in at an index. In the
 // middle there is a gap only where others were removed. If it is too narrow,
-// the elements that follow move up.
+// elements move toward the nearer end.
 func (t *Tree) insert(at int, added Packed) {
 	queue := make([]item, 0, 8)
 	for e := range added.All {
 		queue = append(queue, t.newItem(e))
 	}
-	key := uint64(1) << 63
-	if before, ok := t.order.GetAt(at - 1); ok {
-		key = before.key + 1
-	} else if first, ok := t.order.Min(); ok {
-		key = first.key - uint64(len(queue))
+	neighbour, step := at-1, uint64(1)
+	if at < t.Len()-at {
+		neighbour, step = at, -step
+		slices.Reverse(queue)
 	}
-	for ; len(queue) > 0; queue, key = queue[1:], key+1 {
+	key := uint64(1) << 63
+	if it, ok := t.order.GetAt(neighbour); ok {
+		key = it.key
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		key += step
 		if displaced, ok := t.order.Set(item{key, queue[0].name}); ok {
 			queue = append(queue, displaced)
 		}

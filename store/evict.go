@@ -54,6 +54,9 @@ func (tx *Tx) makeRoom(s *Store, now clock.Reading) bool {
 	if policy == NoEviction || int64(need) > limit {
 		return false
 	}
+	if need > evictionStep {
+		tx.effects, tx.scratch = nil, nil // many may be waiting here, each with a copy of its value
+	}
 	ev := &s.evictor
 	ev.mu.Lock()
 	defer ev.mu.Unlock()

@@ -60,6 +60,9 @@ func (k *Key) reshape(c *change) int {
 	tx.epoch++
 	k.remember(c.apply(db, &k.id, k.entry))
 	grown := db.bytes() - bytes
+	if k.kind == None {
+		grown = min(grown, 0) // a delete is never refused, even if the table reshapes itself
+	}
 	tx.growth.keys += db.keys.Len() - keys
 	tx.growth.bytes += grown
 	if grown != 0 {

@@ -59,7 +59,7 @@ func (t *Table) tidy(s *segment) {
 		for t.merge(s) {
 			continue
 		}
-		t.rebuild(s, s.keys)
+		t.rebuild(s, min(s.keys, roomy(len(s.index)))) // the index may shrink, and need not grow
 	}
 }
 

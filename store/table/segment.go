@@ -100,11 +100,14 @@ func (s *segment) remove(hash uint32, c *cell) {
 	s.keys--
 }
 
+// roomy returns the most keys that a new index of that many slots is given.
+func roomy(slots int) int { return slots * 5 / 8 }
+
 // reset empties the segment, leaving its old cells in place to be adopted, and
 // gives it an index in which that many keys have room to grow.
 func (s *segment) reset(keys int) {
 	slots := minSlots
-	for slots < maxSlots && keys > slots*5/8 {
+	for slots < maxSlots && keys > roomy(slots) {
 		slots *= 2
 	}
 	if slots < len(s.index) {

@@ -37,6 +37,15 @@ func (b *batch) endReply() { b.ends = append(b.ends, len(b.reply.Buf)) }
 // Pending returns the size of the replies that have gathered.
 func (s *Session) Pending() int { return len(s.batch.reply.Buf) }
 
+// LimitReplies makes a reply of more than half of maxmemory-clients an error,
+// before it has taken the memory that would cost the client its connection.
+func (s *Session) LimitReplies(maxMemoryClients int64) {
+	const least = 1 << 20 // well above the earlier replies of a batch, which count too
+	if s.batch.reply.Max = 0; maxMemoryClients > 0 {
+		s.batch.reply.Max = int(max(maxMemoryClients/2, least))
+	}
+}
+
 // Refuse adds an error that no command caused, after which the connection ends.
 func (s *Session) Refuse(reason error) {
 	s.batch.reply.Error(reason.Error())

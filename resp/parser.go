@@ -39,9 +39,10 @@ type Parser struct {
 	args [][]byte
 
 	// Progress through a request that has not all arrived.
-	next    int // where the next header starts
-	missing int // arguments from there on
-	scanned int // no line ends between next and here
+	next    int   // where the next header starts
+	missing int   // arguments from there on
+	scanned int   // no line ends between next and here
+	wanted  int64 // where the last argument that was cut short ends
 }
 
 // Parse reads the request at the start of buf, and returns its arguments and
@@ -71,6 +72,10 @@ func (p *Parser) Parse(buf []byte) (args [][]byte, size int, err error) {
 	return p.args, size, nil
 }
 
+// Wanted returns a size that the unfinished request claims to reach. It is a
+// reason to allocate less, never more.
+func (p *Parser) Wanted() int64 { return p.wanted }
+
 // Release drops the parser's references to the buffer that it last read.
 func (p *Parser) Release() { p.args = nil }
 
@@ -99,6 +104,7 @@ func (p *Parser) array(buf []byte, collect bool) (size int, err error) {
 		case n > strangerBulk && p.Stranger:
 			return 0, ProtocolError("unauthenticated bulk length")
 		case n > int64(len(buf)-start-2):
+			p.wanted = int64(start) + min(n, math.MaxInt64/2) + 2
 			return 0, nil
 		}
 		end := start + int(n)

@@ -10,8 +10,8 @@ import (
 // MaxReply is the most bytes of replies that a Writer holds.
 const MaxReply = 512 << 20
 
-// ErrReplyTooBig reports that a reply passed MaxReply.
-var ErrReplyTooBig = errors.New("ERR reply is larger than 512 MB; ask for less at a time")
+// ErrReplyTooBig reports that a reply passed its writer's limit.
+var ErrReplyTooBig = errors.New("ERR reply is larger than 512 MB or than half of maxmemory-clients; ask for less at a time")
 
 // Writer gathers replies in RESP2 or RESP3.
 //
@@ -21,6 +21,7 @@ var ErrReplyTooBig = errors.New("ERR reply is larger than 512 MB; ask for less a
 type Writer struct {
 	Buf   []byte
 	Proto int // 2 or 3
+	Max   int // a limit below MaxReply; 0 for none
 
 	err error
 }
@@ -152,7 +153,7 @@ func (w *Writer) header(kind byte, n int) {
 }
 
 func (w *Writer) fits(n int) bool {
-	if len(w.Buf)+n > MaxReply {
+	if size := len(w.Buf) + n; size > MaxReply || size > w.Max && w.Max > 0 {
 		w.err = ErrReplyTooBig
 	}
 	return w.err == nil

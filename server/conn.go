@@ -92,6 +92,7 @@ func (c *conn) read() bool {
 func (c *conn) runBatch() bool {
 	settings := c.server.Settings.Current()
 	c.parser.MaxBulk = settings.ProtoMaxBulkLen
+	c.session.LimitReplies(settings.MaxMemoryClients)
 	rest := c.input
 	for len(rest) > 0 && !c.session.Closing() {
 		c.parser.Stranger = c.session.Stranger()
@@ -134,7 +135,10 @@ func (c *conn) keep(rest []byte, limit int64) {
 	size := cap(c.input)
 	switch {
 	case len(rest) == size:
-		size = int(min(2*int64(size), max(limit, int64(size)+1)))
+		// Double, but not far past the end of a big argument.
+		full := int64(size)
+		enough := max(c.parser.Wanted()+idleInput, full+full/4, busyInput)
+		size = int(min(2*full, enough, max(limit, full+1)))
 	case len(c.input) == size && size < busyInput:
 		size *= 2
 	case size > busyInput && len(rest) < busyInput/2:

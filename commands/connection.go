@@ -100,6 +100,8 @@ func hello(c *Call) error {
 			if name, args = args[1], args[2:]; !isLabel(name) {
 				return errClientName
 			}
+		case credentials != nil:
+			return errors.New("ERR Syntax error in HELLO option after AUTH") // it may be part of the password
 		default:
 			return fmt.Errorf("ERR Syntax error in HELLO option '%s'", quoted(args[0], maxQuoted))
 		}

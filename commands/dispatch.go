@@ -52,7 +52,7 @@ func (s *Session) Execute(args [][]byte) {
 }
 
 func (s *Session) dispatch(args [][]byte) (err error) {
-	defer s.survivePanic(&err)
+	defer s.survivePanic(&err, s.db, s.batch.reply.Proto)
 	cmd, err := resolve(s.lookUp(args[0]), args)
 	if err == nil && cmd.flags&noAuth == 0 && s.Stranger() {
 		err = errNoAuth
@@ -96,11 +96,11 @@ func (s *Session) lookUp(word []byte) *command {
 }
 
 // survivePanic turns a fault in one handler into its reply. Its transaction
-// has been undone and unlocked by then.
-func (s *Session) survivePanic(err *error) {
+// has been undone and unlocked by then; db and proto are as they were before it.
+func (s *Session) survivePanic(err *error, db, proto int) {
 	if cause := recover(); cause != nil {
 		s.engine.Logger.Error("a command panicked", "command", s.lastCommand.fullName, "cause", cause, "stack", string(debug.Stack()))
-		s.depth, *err = 0, errInternal
+		s.depth, s.db, s.batch.reply.Proto, *err = 0, db, proto, errInternal
 		s.tx.Reset()
 	}
 }

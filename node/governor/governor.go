@@ -34,7 +34,7 @@ const (
 	// quietBytes is the most that a quiet server allocates in an interval.
 	quietBytes = 256 << 10
 	// restFactor is how many times as long as a release took must pass before the next.
-	restFactor = 20
+	restFactor = 10
 )
 
 // Run governs the collector until ctx is done. held returns the bytes that the

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"fmt"
 	"net"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
@@ -23,14 +25,50 @@ func Dial(t testing.TB, addr string, protocol int) *Client {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { conn.Close() })
-	c := &Client{t: t, conn: conn, reader: bufio.NewReader(conn)}
+	c := Over(t, conn)
 	if protocol == 3 {
 		if reply := c.Do("HELLO", "3"); reply.Kind != Map {
 			t.Fatalf("HELLO 3: %v", reply)
 		}
 	}
 	return c
+}
+
+// Over returns a client on a connection of any kind, which it closes when the test ends.
+func Over(t testing.TB, conn net.Conn) *Client {
+	t.Cleanup(func() { conn.Close() })
+	return &Client{t: t, conn: conn, reader: bufio.NewReader(conn)}
+}
+
+// Expect sends a command, whose words are split at spaces, and fails the test unless the reply,
+// as Reply.String renders it, is want. A want that ends in "..." has only to start it.
+func (c *Client) Expect(command, want string) {
+	c.t.Helper()
+	c.Send(Encode(strings.Fields(command)...))
+	c.ExpectNext(want)
+}
+
+// ExpectNext is Expect for the replies to what was already sent.
+func (c *Client) ExpectNext(wants ...string) {
+	c.t.Helper()
+	for _, want := range wants {
+		got := c.Read().String()
+		if start, open := strings.CutSuffix(want, "..."); got != want && (!open || !strings.HasPrefix(got, start)) {
+			c.t.Fatalf("got %.200s, want %.200s", got, want)
+		}
+	}
+}
+
+// Info returns a number from INFO.
+func (c *Client) Info(field string) int {
+	c.t.Helper()
+	_, rest, _ := strings.Cut(c.Do("INFO").Text, "\n"+field+":")
+	text, _, _ := strings.Cut(rest, "\r")
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		c.t.Fatalf("%s in INFO: %v", field, err)
+	}
+	return n
 }
 
 // Do sends one command and returns the next reply.

@@ -72,6 +72,19 @@ func (c *Clock) Resume(last Reading) {
 	c.anchor.Store(&anchor{store: now - steady, wall: wall - steady})
 }
 
+// Set continues from another node's store time, whether this machine's wall
+// clock is ahead of it or behind. If the wall clock is ahead by no more than it
+// takes to tell the time, it is right, and the offset stays 0.
+func (c *Clock) Set(now Instant) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	wall, steady := c.sample()
+	if ahead := wall - int64(now); ahead > 0 && ahead <= jitter {
+		now = Instant(wall)
+	}
+	c.anchor.Store(&anchor{store: int64(now) - steady, wall: wall - steady})
+}
+
 func (a *anchor) stepped(wall int64) bool {
 	return wall > a.wall+jitter || wall < a.wall-jitter
 }
@@ -82,7 +95,8 @@ func (c *Clock) followStep() *anchor {
 	a := c.anchor.Load()
 	wall, steady := c.sample()
 	if skew := wall - steady; a.stepped(skew) {
-		a = &anchor{store: max(a.store, skew), wall: skew}
+		// A negative offset, which only Set brings about, is kept.
+		a = &anchor{store: max(a.store, skew+min(a.store-a.wall, 0)), wall: skew}
 		c.anchor.Store(a)
 	}
 	return a

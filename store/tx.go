@@ -111,6 +111,9 @@ func (tx *Tx) Err() error {
 	return tx.err
 }
 
+// Abort makes the running transaction fail as a whole, with the given reason.
+func (tx *Tx) Abort(reason error) { tx.err = reason }
+
 // Try runs part of the body. If it fails, its changes are undone and the
 // earlier ones stay. Keys that it declares are good only until it returns.
 func (tx *Tx) Try(part func() error) error {

@@ -1,0 +1,31 @@
+package store
+
+import "seep/clock"
+
+// Advance makes sure that no later transaction sees an earlier time than now.
+// Those that have, have reached the journal by the time it returns.
+func (s *Store) Advance(now clock.Instant) {
+	for i := range s.shards {
+		sh := &s.shards[i]
+		sh.mu.Lock()
+		sh.advance(now)
+		sh.mu.Unlock()
+	}
+}
+
+// Detach closes the store, between two transactions, and returns a passive one
+// that has its keys, and the latest time to which any of them was settled.
+func (s *Store) Detach() (passive *Store, settled clock.Instant) {
+	passive = New(Options{Clock: s.clock, Memory: s.memory})
+	for i := range s.shards {
+		s.shards[i].mu.Lock()
+	}
+	for i := range s.shards {
+		from, to := &s.shards[i], &passive.shards[i]
+		to.now, to.databases, settled = from.now, from.databases, max(settled, from.now)
+		from.databases, from.closed = [Databases]*database{}, true
+		from.mu.Unlock()
+	}
+	s.Close()
+	return passive, settled
+}

@@ -1,4 +1,3 @@
-// Package cluster decides which node serves which slots.
 package cluster
 
 import (
@@ -9,19 +8,31 @@ import (
 	"strconv"
 
 	"seep/slot"
+	"seep/store"
 )
 
 // Lone is a node on its own. It shows cluster clients a map in which it
 // serves every slot.
 type Lone struct {
+	Store *store.Store
+
 	Host string // to announce; if empty, the address that the client dialled
 	Port int    // likewise, if 0
 
 	ListenPort int // for a client that did not dial a port
 }
 
+// Groups returns 0, which stands for no cluster.
+func (l *Lone) Groups() int { return 0 }
+
+// Route returns the one store.
+func (l *Lone) Route(int) (*store.Store, error) { return l.Store, nil }
+
+// Serving returns the one store.
+func (l *Lone) Serving(int) *store.Store { return l.Store }
+
 // Map returns the slot map for a client that is connected to the local address.
-func (l Lone) Map(local net.Addr) *slot.Map {
+func (l *Lone) Map(local net.Addr) *slot.Map {
 	self := slot.Node{Host: "127.0.0.1", Port: l.ListenPort}
 	if dialled, ok := local.(*net.TCPAddr); ok {
 		self = slot.Node{Host: dialled.IP.String(), Port: dialled.Port}

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"runtime/debug"
 
@@ -72,11 +73,13 @@ func (s *Session) dispatch(args [][]byte) (err error) {
 		return s.enqueue(cmd, args)
 	}
 
-	c := s.prepare(cmd, args, &s.batch.reply)
-	if cmd.keys.any() {
-		err = s.transact(c.run)
-	} else {
-		err = c.run()
+	switch reply := &s.batch.reply; {
+	case !cmd.keys.any():
+		err = s.prepare(cmd, args, reply).run()
+	case s.engine.lone != nil:
+		err = s.transact(s.engine.lone, s.prepare(cmd, args, reply).run)
+	default:
+		err = s.transactKeys(noSlot, func() error { return s.claim(s.prepare(cmd, args, reply).keys) }, s.calls[0].run)
 	}
 	if cmd.flags&fast == 0 {
 		s.nowLasts = 0
@@ -133,11 +136,11 @@ func (c *Call) run() error {
 
 // transact runs body as one transaction over the keys declared so far, and
 // holds back the reply until that is safe. The body may run more than once.
-func (s *Session) transact(body func() error) error {
+func (s *Session) transact(st *store.Store, body func() error) error {
 	const commandsPerReading = 32
-	st, reply := s.engine.Store, &s.batch.reply
-	if s.nowLasts--; s.nowLasts < 0 {
-		s.now, s.nowLasts = st.Now(), commandsPerReading
+	reply := &s.batch.reply
+	if s.nowLasts--; s.nowLasts < 0 || st != s.nowOf {
+		s.now, s.nowOf, s.nowLasts = st.Now(), st, commandsPerReading
 	}
 	start, hits, db, proto := len(reply.Buf), s.hits.Len(), s.db, reply.Proto
 	position, err := s.tx.Run(st, s.now, func() error {
@@ -147,6 +150,8 @@ func (s *Session) transact(body func() error) error {
 		return body()
 	})
 	if err != nil {
+		reply.Rewind(start)
+		s.hits.Rewind(hits)
 		s.db, reply.Proto = db, proto
 	}
 	s.batch.await(st, position)
@@ -166,7 +171,7 @@ func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) error {
 		if cmd.flags&allShards != 0 {
 			s.tx.DeclareAll()
 		}
-		if err := s.tx.Err(); err != nil {
+		if err := cmp.Or(s.claimNested(c.keys), s.tx.Err()); err != nil {
 			return err
 		}
 		return c.run()
@@ -178,27 +183,4 @@ func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) error {
 		reply.Error(err.Error())
 	}
 	return s.tx.Err()
-}
-
-// inShard runs part of a command that has the flag allShards, with one shard
-// held. Unless the command is nested, the others go on serving meanwhile.
-func (c *Call) inShard(shard int, body func()) error {
-	if c.session.depth > 0 {
-		body()
-		return nil
-	}
-	c.Tx.DeclareShard(shard)
-	return c.session.transact(func() error {
-		body()
-		return nil
-	})
-}
-
-// inAllShards runs a command that has the flag allShards, with every shard held.
-func (c *Call) inAllShards(body func() error) error {
-	if c.session.depth > 0 {
-		return body()
-	}
-	c.Tx.DeclareAll()
-	return c.session.transact(body)
 }

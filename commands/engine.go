@@ -15,7 +15,6 @@ import (
 	"encoding/hex"
 	"log/slog"
 	"maps"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,26 +24,21 @@ import (
 	"seep/commands/script"
 	"seep/config"
 	"seep/persist"
-	"seep/slot"
 	"seep/store"
 	"seep/traffic"
 )
 
-// Topology tells clients where the slots are.
-type Topology interface {
-	// Map returns the slot map for a client that is connected to the local address.
-	Map(local net.Addr) *slot.Map
-}
-
 // Options are the parts of a node that commands use.
 type Options struct {
-	Store    *store.Store
 	Memory   *store.Memory
 	Topology Topology
 	Settings *config.Live
 	Clock    clock.Source
 	Logger   *slog.Logger
 	Version  string
+
+	// ClusterStatus returns what CLUSTER STATUS shows as JSON. A lone node has none.
+	ClusterStatus func() any
 
 	Persistence Persistence
 	// Shutdown has the node stop soon. Unless forced, it refuses if that would lose data.
@@ -54,6 +48,9 @@ type Options struct {
 // Engine is what all sessions of a node share.
 type Engine struct {
 	Options
+	groups  int          // of the topology
+	lone    *store.Store // the only store, on a lone node
+	keyless *store.Store // an empty one, in a cluster, for transactions that name no key
 	// Traffic has the totals of decisions, and the keys that RATE.TOP shows.
 	Traffic *traffic.Meter
 
@@ -81,6 +78,11 @@ func New(o Options) *Engine {
 	e.scripts = script.New(o.Logger)
 	e.Traffic = traffic.NewMeter(o.Clock)
 	e.started = e.steady()
+	if e.groups = o.Topology.Groups(); e.groups == 0 {
+		e.lone = o.Topology.Serving(0)
+	} else {
+		e.keyless = store.New(store.Options{Clock: clock.New(o.Clock), Memory: o.Memory})
+	}
 	return e
 }
 

@@ -77,7 +77,7 @@ func serverInfo(c *Call, t *infoText) error {
 	uptime := e.steady() - e.started
 	t.field("redis_version", redisVersion)
 	t.field("seep_version", e.Version)
-	t.field("redis_mode", "standalone")
+	t.field("redis_mode", e.mode())
 	t.field("os", runtime.GOOS+" "+runtime.GOARCH)
 	t.field("arch_bits", strconv.IntSize)
 	t.field("go_version", runtime.Version())
@@ -148,8 +148,8 @@ func modulesInfo(c *Call, t *infoText) error {
 	return nil
 }
 
-func clusterInfo(_ *Call, t *infoText) error {
-	t.field("cluster_enabled", 0)
+func clusterInfo(c *Call, t *infoText) error {
+	t.field("cluster_enabled", min(c.session.engine.groups, 1))
 	return nil
 }
 
@@ -159,7 +159,7 @@ func keyspaceInfo(c *Call, t *infoText) error {
 	}
 	var sizes [store.Databases]store.Size
 	for shard := range store.Shards {
-		err := c.inShard(shard, func() {
+		err := c.peekShard(shard, func() {
 			for db := range sizes {
 				c.Tx.AddSize(&sizes[db], shard, db)
 			}

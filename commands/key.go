@@ -126,9 +126,11 @@ func scanKeys(c *Call, cursor store.Cursor, o scanOptions) (names []string, next
 	const perVisit = 1024
 	var seen []string
 	for left := o.count; left > 0 && cursor < store.End && err == nil; {
-		seen = seen[:0]
-		err = c.inShard(cursor.Shard(), func() {
-			cursor = c.Tx.Scan(c.session.db, cursor, min(left, perVisit), func(name []byte, kind store.Kind) {
+		from := cursor
+		seen, cursor = seen[:0], from.NextShard() // in case another node serves this one
+		err = c.inShard(from.Shard(), func() {
+			seen = seen[:0]
+			cursor = c.Tx.Scan(c.session.db, from, min(left, perVisit), func(name []byte, kind store.Kind) {
 				if left--; o.kind == nil || is(o.kind, kind.String()) {
 					seen = append(seen, string(name))
 				}
@@ -179,8 +181,10 @@ func writeScan(c *Call, next uint64, found []string) error {
 func dbSize(c *Call) error {
 	var size store.Size
 	for shard := range store.Shards {
+		before := size
 		err := c.inShard(shard, func() {
 			c.Tx.Settle(shard, c.session.db)
+			size = before // it may run again
 			c.Tx.AddSize(&size, shard, c.session.db)
 		})
 		if err != nil {
@@ -198,10 +202,13 @@ func flush(c *Call, from, to int) error {
 	if len(c.Args) > 1 || len(c.Args) == 1 && !is(c.Arg(0), "async") && !is(c.Arg(0), "sync") {
 		return errSyntax
 	}
-	return c.inAllShards(func() error {
+	err := c.inAllShards(func() {
 		for db := from; db < to; db++ {
 			c.Tx.Flush(db)
 		}
-		return c.Reply.OK()
 	})
+	if err != nil {
+		return err
+	}
+	return c.Reply.OK()
 }

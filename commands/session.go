@@ -33,6 +33,8 @@ type Session struct {
 	multi         *queue    // nil outside MULTI
 	tracking      *tracking // nil unless CLIENT TRACKING is on
 	watch         store.Watch
+	watchSlot     int // of the watched keys
+	slot          int // of the transaction
 
 	batch batch
 	tx    store.Tx
@@ -51,6 +53,7 @@ type Session struct {
 	// One reading of the clock serves a few quick commands of a batch: it was
 	// taken after they arrived and before they are answered.
 	now      clock.Reading
+	nowOf    *store.Store
 	nowLasts int
 
 	mu      sync.Mutex
@@ -80,7 +83,7 @@ var (
 // Open starts a session, or returns the error to turn the client away with.
 func (e *Engine) Open(peer Peer) (*Session, error) {
 	settings, now := e.Settings.Current(), e.steady()
-	s := &Session{engine: e, peer: peer, opened: now, authenticated: settings.RequirePass == ""}
+	s := &Session{engine: e, peer: peer, opened: now, watchSlot: noSlot, authenticated: settings.RequirePass == ""}
 	s.batch.reply = resp.Writer{Proto: 2}
 	s.publish(0)
 

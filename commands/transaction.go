@@ -65,6 +65,9 @@ func (s *Session) enqueue(cmd *command, args [][]byte) error {
 	if cmd.flags&noMulti != 0 {
 		return s.reject(errors.New("ERR Command not allowed inside a transaction"))
 	}
+	if err := s.checkRoute(cmd, args); err != nil {
+		return s.reject(err)
+	}
 	q := s.multi
 	if q.spoiled {
 		return s.batch.reply.Status("QUEUED")
@@ -84,7 +87,12 @@ func (s *Session) enqueue(cmd *command, args [][]byte) error {
 
 func (s *Session) endMulti() {
 	s.multi = nil
+	s.unwatch()
+}
+
+func (s *Session) unwatch() {
 	s.watch.Clear()
+	s.watchSlot = noSlot
 }
 
 func multi(c *Call) error {
@@ -105,14 +113,19 @@ func exec(c *Call) error {
 		return errors.New("EXECABORT Transaction discarded because of previous errors.")
 	}
 	reply := c.Reply
-	s.watch.Declare(&s.tx)
-	for _, r := range q.requests {
-		s.prepare(r.command, r.args, reply)
-		if r.command.flags&allShards != 0 {
-			s.tx.DeclareAll()
+	declare := func() error {
+		s.watch.Declare(&s.tx)
+		for _, r := range q.requests {
+			if err := s.claim(s.prepare(r.command, r.args, reply).keys); err != nil {
+				return err
+			}
+			if r.command.flags&allShards != 0 {
+				s.tx.DeclareAll()
+			}
 		}
+		return nil
 	}
-	return s.transact(func() error {
+	return s.transactKeys(s.watchSlot, declare, func() error {
 		if s.watch.Broken(&s.tx) {
 			return reply.NullArray()
 		}
@@ -138,8 +151,14 @@ func watch(c *Call) error {
 	if c.session.multi != nil {
 		return errors.New("ERR WATCH inside MULTI is not allowed")
 	}
+	// EXEC will have to hold the watched keys, so they count as its own.
+	s := c.session
+	if s.watchSlot != noSlot && s.watchSlot != c.Key(0).Slot() && s.engine.groups > 1 {
+		return errCrossSlot
+	}
+	s.watchSlot = c.Key(0).Slot()
 	for _, key := range c.keys {
-		c.session.watch.Add(key)
+		s.watch.Add(key)
 	}
 	return c.Reply.OK()
 }
@@ -147,7 +166,7 @@ func watch(c *Call) error {
 func unwatch(c *Call) error {
 	// Inside EXEC, shards are held, and the watch ends afterwards anyway.
 	if c.session.multi == nil {
-		c.session.watch.Clear()
+		c.session.unwatch()
 	}
 	return c.Reply.OK()
 }

@@ -77,6 +77,9 @@ func (l *Live) Set(pairs ...string) error {
 			}
 		}
 	}
+	if next.Clustered() && next.AppendFsync != "always" {
+		return setFailed("appendfsync", errAlwaysSynced)
+	}
 	next.derive()
 
 	l.current.Store(&next)

@@ -31,6 +31,9 @@ func Load(args, environ []string) (*Settings, Notices, error) {
 		return nil, nil, err
 	}
 	l.settings.derive()
+	if err := l.settleCluster(); err != nil {
+		return nil, nil, err
+	}
 	return l.settings, l.allNotices(), nil
 }
 
@@ -38,6 +41,7 @@ func Load(args, environ []string) (*Settings, Notices, error) {
 type loader struct {
 	settings *Settings
 	table    []setting
+	given    map[string]bool   // the settings that any source has named
 	repeated map[string]string // what the current source has given so far for each setting that repeats
 
 	open  []fs.FileInfo // the chain of includes being read
@@ -49,7 +53,7 @@ type loader struct {
 }
 
 func newLoader(s *Settings) *loader {
-	return &loader{settings: s, table: s.table(), repeated: make(map[string]string)}
+	return &loader{settings: s, table: s.table(), given: make(map[string]bool), repeated: make(map[string]string)}
 }
 
 var (
@@ -97,6 +101,7 @@ func (l *loader) set(row setting, args []string) error {
 	case len(args) > 1 && !row.value.list:
 		return errOneValue
 	}
+	l.given[row.name] = true
 	text := strings.Join(args, " ")
 	if row.repeats {
 		if text != "" {

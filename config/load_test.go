@@ -63,6 +63,7 @@ func TestDefaults(t *testing.T) {
 		Save:      []SaveRule{{time.Hour, 1}, {5 * time.Minute, 100}, {time.Minute, 10000}},
 		MaxMemory: 1 << 30, MaxMemoryPolicy: "noeviction", MaxMemoryClients: 512 << 20,
 		MaxClients: 20000, TCPKeepAlive: 5 * time.Minute, ProtoMaxBulkLen: 64 << 20, ClientQueryBufferLimit: 256 << 20,
+		ClusterGroups: 16, ClusterReplicas: 3, ClusterElectionTimeout: time.Second,
 		Databases: 16, BusyReplyThreshold: 5 * time.Second,
 	}
 	if got := defaultsFor(2 << 30); !reflect.DeepEqual(got, want) {

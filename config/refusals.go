@@ -32,7 +32,7 @@ var refusals = map[string]refusal{
 	"slaveof":               noPrimary,
 	"min-replicas-to-write": noQuorum,
 	"min-slaves-to-write":   noQuorum,
-	"cluster-enabled":       {is("no"), "Seep cannot join a Redis Cluster; remove it to run a single node"},
+	"cluster-enabled":       {is("no"), "Seep cannot join a Redis Cluster; remove it, and set cluster-peers for a cluster of Seep nodes"},
 	"sentinel":              {nil, "Seep is not a Sentinel; give it the server's config file"},
 	"import-mode":           {is("no"), "Seep always expires keys; remove it"},
 

@@ -59,8 +59,14 @@ type Settings struct {
 	LogFile  string
 	PidFile  string
 
-	ClusterAnnounceIP   string
-	ClusterAnnouncePort int
+	ClusterPeers           []string // each a host and a port
+	ClusterGroups          int
+	ClusterReplicas        int
+	ClusterPort            int // in a cluster, never 0
+	ClusterElectionTimeout time.Duration
+	ClusterAnnounceIP      string
+	ClusterAnnouncePort    int
+	ClusterAnnounceBusPort int
 
 	// clientsPercent is maxmemory-clients when it was given as a percentage,
 	// kept so that MaxMemoryClients can follow a later change of MaxMemory.

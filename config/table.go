@@ -93,10 +93,22 @@ func (s *Settings) table() []setting {
 		{name: "pidfile", value: text(&s.PidFile, "PATH"),
 			help: "File to write the process ID to."},
 
+		{name: "cluster-peers", value: peers(&s.ClusterPeers),
+			help: "Client addresses of the nodes that found a cluster, this one included. The same on each."},
+		{name: "cluster-groups", preset: "16", value: integer(&s.ClusterGroups, 1, 256),
+			help: "Number of Raft groups that the slots are split among, from 1 to 256. Fixed when the cluster is founded."},
+		{name: "cluster-replicas", preset: "3", value: integer(&s.ClusterReplicas, 1, 7),
+			help: "Number of nodes that hold each group, its leader included, from 1 to 7. Fixed when the cluster is founded."},
+		{name: "cluster-port", preset: "0", value: port(&s.ClusterPort),
+			help: "TCP port for other nodes. 0 is the client port plus 10000."},
+		{name: "cluster-election-timeout", preset: "1000", value: duration(&s.ClusterElectionTimeout, time.Millisecond, "MILLISECONDS"),
+			help: "Replace a leader that has been silent this long. At least 100, and the same on each node."},
 		{name: "cluster-announce-ip", value: text(&s.ClusterAnnounceIP, "HOST"),
 			help: "Address to give cluster clients, where it differs from the one that Seep listens on."},
 		{name: "cluster-announce-port", preset: "0", value: port(&s.ClusterAnnouncePort),
 			help: "Port to give cluster clients. 0 is the one that Seep listens on."},
+		{name: "cluster-announce-bus-port", preset: "0", value: port(&s.ClusterAnnounceBusPort),
+			help: "Port at which other nodes reach cluster-port. 0 is cluster-port itself."},
 	}
 }
 

@@ -32,15 +32,22 @@ type Options struct {
 type Node struct {
 	// Wheel runs the node's timers. A test that moves the clock by hand turns it.
 	Wheel *timerwheel.Wheel
+	// Cluster is nil on a lone node.
+	Cluster *cluster.Cluster
 
-	store     *store.Store
-	keeper    *persist.Keeper
+	data      data
 	server    *server.Server
 	stopWheel func()
 
 	askOnce sync.Once
 	asked   chan struct{} // closed by SHUTDOWN
 	final   persist.Final // as SHUTDOWN chose
+}
+
+// data is the keys of a node and what keeps them safe. [persist.Keeper] describes the methods.
+type data interface {
+	PrepareClose(persist.Final) error
+	Close(persist.Final) error
 }
 
 // Start returns once the node serves clients.
@@ -54,60 +61,62 @@ func Start(o Options) (*Node, error) {
 	limitMemory(memory, settings)
 	o.Settings.OnChange(func(s *config.Settings) { limitMemory(memory, s) })
 
-	storeClock := clock.New(o.Clock)
-	n := &Node{store: store.New(store.Options{Clock: storeClock, Memory: memory}), asked: make(chan struct{})}
-	n.keeper, err = persist.Open(persist.Options{
-		Settings: o.Settings, Store: n.store, Memory: memory, Clock: storeClock, Logger: o.Logger, Hook: o.DiskHook,
-	})
-	if err != nil {
-		listeners.Close()
-		n.store.Close()
-		return nil, err
-	}
+	n := &Node{asked: make(chan struct{})}
 	n.Wheel, n.stopWheel = startWheel(o.Clock)
-	n.store.Start(n.keeper.Journal(), n.Wheel)
-	n.keeper.Start()
-
-	engine := commands.New(commands.Options{
-		Store:    n.store,
+	engine := commands.Options{
 		Memory:   memory,
-		Topology: cluster.Lone{Host: settings.ClusterAnnounceIP, Port: settings.ClusterAnnouncePort, ListenPort: settings.Port},
 		Settings: o.Settings,
 		Clock:    o.Clock,
 		Logger:   o.Logger,
 		Version:  o.Version,
-
-		Persistence: n.keeper,
-		Shutdown:    n.shutdown,
-	})
-	n.server = server.Serve(listeners, server.Options{Engine: engine, Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
+		Shutdown: n.shutdown,
+	}
+	open := n.openLone
+	if settings.Clustered() {
+		open = n.openCluster
+	}
+	if err := open(o, &engine); err != nil {
+		listeners.Close()
+		n.stopWheel()
+		return nil, err
+	}
+	n.server = server.Serve(listeners, server.Options{Engine: commands.New(engine), Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
 	o.Logger.Info("ready to accept connections", "listen", listeners.String())
 	return n, nil
 }
 
-// ShutdownAsked is closed once a client has sent SHUTDOWN. The caller then calls Stop.
+// ShutdownAsked is closed once a client has sent SHUTDOWN, or the node cannot
+// go on. The caller then calls Stop, which returns the reason for the latter.
 func (n *Node) ShutdownAsked() <-chan struct{} { return n.asked }
 
 func (n *Node) shutdown(final persist.Final, force bool) error {
-	if err := n.keeper.PrepareClose(final); err != nil && !force {
+	if err := n.data.PrepareClose(final); err != nil && !force {
 		return err
 	}
+	n.askToStop(final)
+	return nil
+}
+
+func (n *Node) askToStop(final persist.Final) {
 	n.askOnce.Do(func() {
 		n.final = final
 		close(n.asked)
 	})
-	return nil
 }
 
 // Held returns the bytes that the node holds for keys and for clients.
 func (n *Node) Held() int64 { return n.server.Engine.Memory.Used() + n.server.Engine.Buffers.Load() }
 
-// Stop ends all connections, makes the last snapshot and frees the node. Call it once.
+// Stop hands over what the node leads, ends all connections, makes the last
+// snapshot and frees the node. Call it once.
 func (n *Node) Stop() error {
+	n.askToStop(persist.SaveIfConfigured)
+	if n.Cluster != nil {
+		n.Cluster.Leave()
+	}
 	n.server.Close()
 	n.stopWheel()
-	defer n.store.Close()
-	return n.keeper.Close(n.final)
+	return n.data.Close(n.final)
 }
 
 func startWheel(source clock.Source) (wheel *timerwheel.Wheel, stop func()) {

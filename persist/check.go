@@ -79,8 +79,11 @@ func (r *Report) add(err error) bool {
 
 // openData opens a directory that should hold data, so that a wrong path is not found whole.
 func openData(path string) (*disk.Dir, error) {
+	if err := refuseCluster(path); err != nil {
+		return nil, err
+	}
 	dir, err := disk.Open(path)
-	if err == nil && !holdsData(path) {
+	if err == nil && !HoldsData(path) {
 		return nil, errors.Join(fmt.Errorf("%s holds no snapshot or log of a lone Seep server", path), dir.Close())
 	}
 	return dir, err

@@ -73,27 +73,23 @@ func AddImage(w *snapshot.Writer, image *store.Image) error {
 // Positions holds, for each shard, the position of the last record in its image.
 type Positions [store.Shards]store.Position
 
-// LoadImages applies the images that AddImage wrote to a passive store, several shards at a time.
-func LoadImages(r *snapshot.Reader, s *store.Store) (*Positions, error) {
-	images := imageLoader{store: s}
-	return &images.positions, r.Each(images.load)
-}
-
-// imageLoader may load different shards on different goroutines.
-type imageLoader struct {
-	store     *store.Store
+// ImageLoader applies the images that AddImage wrote to a passive store.
+type ImageLoader struct {
+	Store     *store.Store
+	Positions Positions
 	instants  [store.Shards]clock.Instant
-	positions Positions
 }
 
-func (l *imageLoader) load(shard, index int, chunk []byte) error {
+// Load takes one chunk, as snapshot.Reader.Each gives it. Different shards may
+// be loaded on different goroutines.
+func (l *ImageLoader) Load(shard, index int, chunk []byte) error {
 	switch {
 	case shard >= store.Shards:
 		return errUndecodable
 	case index == 0:
 		d := decoder{rest: chunk}
-		l.instants[shard], l.positions[shard] = clock.Instant(d.int()), store.Position(d.uint())
+		l.instants[shard], l.Positions[shard] = clock.Instant(d.int()), store.Position(d.uint())
 		return d.err
 	}
-	return l.store.Apply(l.instants[shard], chunk, nil)
+	return l.Store.Apply(l.instants[shard], chunk, nil)
 }

@@ -20,8 +20,8 @@ func FuzzReplay(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, frame, chunk []byte) {
 		s := scratchStore()
 		defer s.Close()
-		loader := imageLoader{store: s}
-		if loader.load(7, 0, frame) == nil && loader.load(7, 1, chunk) == nil {
+		loader := ImageLoader{Store: s}
+		if loader.Load(7, 0, frame) == nil && loader.Load(7, 1, chunk) == nil {
 			_ = (&replay{store: s, images: new(Positions)}).frame(1, frame)
 		}
 	})

@@ -29,6 +29,18 @@ import (
 	"seep/store"
 )
 
+// ClusterFile is the name of the file that makes a directory a cluster node's.
+const ClusterFile = "cluster.json"
+
+// refuseCluster keeps what is made for a lone node's directory from a cluster node's.
+func refuseCluster(path string) error {
+	if _, err := os.Stat(filepath.Join(path, ClusterFile)); err != nil {
+		return nil
+	}
+	return fmt.Errorf("%s holds the data of a cluster's node, which cannot be used alone: "+
+		"start the server with its cluster-peers, or choose another dir", path)
+}
+
 // damagedSuffix takes a damaged snapshot out of use, and keeps it for inspection.
 const damagedSuffix = ".damaged"
 
@@ -70,11 +82,14 @@ type Keeper struct {
 // caller then starts the store with Journal, and calls Start.
 func Open(opts Options) (*Keeper, error) {
 	settings := opts.Settings.Current()
+	if err := refuseCluster(settings.Dir); err != nil {
+		return nil, err
+	}
 	k := &Keeper{opts: opts, logged: settings.AppendOnly, nudges: make(chan struct{}, 1), saving: make(chan struct{}, 1)}
 	k.ctx, k.stop = context.WithCancel(context.Background())
 	k.newest = origin
 	k.describeRisks(settings)
-	if settings.AppendOnly || len(settings.Save) > 0 || holdsData(settings.Dir) {
+	if settings.AppendOnly || len(settings.Save) > 0 || HoldsData(settings.Dir) {
 		if err := k.openDir(); err != nil {
 			return nil, err
 		}
@@ -83,8 +98,8 @@ func Open(opts Options) (*Keeper, error) {
 	return k, nil
 }
 
-// holdsData reports whether a lone node has stored anything at path.
-func holdsData(path string) bool {
+// HoldsData reports whether there is a log or a lone node's snapshot at path.
+func HoldsData(path string) bool {
 	_, err := os.Stat(filepath.Join(path, wal.HeadName))
 	return err == nil || slices.ContainsFunc([]disk.Series{snapshots, wal.Segments}, func(s disk.Series) bool {
 		numbers, _ := disk.List(path, s) // what cannot be listed cannot be loaded either

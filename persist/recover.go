@@ -47,9 +47,11 @@ func recoverStore(dir *disk.Dir, s *store.Store) (*recovery, error) {
 		return nil, err
 	}
 	if reader != nil {
-		if r.images, err = LoadImages(reader, s); err != nil {
+		images := ImageLoader{Store: s}
+		if err := reader.Each(images.Load); err != nil {
 			return nil, err
 		}
+		r.images = &images.Positions
 		r.reading = r.base.reading
 	}
 	r.covered = slices.Max(r.images[:])

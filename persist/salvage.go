@@ -30,8 +30,8 @@ func Salvage(from, to string) (losses []string, err error) {
 	}
 	defer func() { err = errors.Join(err, dir.Close()) }()
 
-	s := &salvage{dir: dir, imageLoader: imageLoader{store: scratchStore()}}
-	defer s.store.Close()
+	s := &salvage{dir: dir, ImageLoader: ImageLoader{Store: scratchStore()}}
+	defer s.Store.Close()
 	if err := s.loadShards(); err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func Salvage(from, to string) (losses []string, err error) {
 }
 
 type salvage struct {
-	imageLoader
+	ImageLoader
 	dir     *disk.Dir
 	reading clock.Reading // the latest seen
 	losses  []string
@@ -115,7 +115,7 @@ func (s *salvage) loadShard(shard int, chunks part) error {
 		if err != nil {
 			return err
 		}
-		if err := s.load(shard, index, chunk); err != nil {
+		if err := s.Load(shard, index, chunk); err != nil {
 			return err
 		}
 	}
@@ -125,17 +125,17 @@ func (s *salvage) loadShard(shard int, chunks part) error {
 
 func (s *salvage) replayLog() error {
 	var (
-		reached          = slices.Min(s.positions[:])
+		reached          = slices.Min(s.Positions[:])
 		missing, dropped int
 	)
 	reachedEnd, err := wal.Salvage(s.dir, store.Format, func(_ uint64, payload []byte) error {
 		frame := readFrame(payload)
 		missing += int(max(frame.before, reached) - reached)
-		skip := func(shard int) bool { return frame.position <= s.positions[shard] }
+		skip := func(shard int) bool { return frame.position <= s.Positions[shard] }
 		for frame.next() {
 			if missing+len(s.losses) > 0 {
-				dropped += s.store.ApplyAfterGap(frame.at, frame.effects, skip)
-			} else if err := s.store.Apply(frame.at, frame.effects, skip); err != nil {
+				dropped += s.Store.ApplyAfterGap(frame.at, frame.effects, skip)
+			} else if err := s.Store.Apply(frame.at, frame.effects, skip); err != nil {
 				return err
 			}
 		}
@@ -163,7 +163,7 @@ func (s *salvage) write(path string) (err error) {
 	defer func() { err = errors.Join(err, dir.Close()) }()
 	made := generation{manifest: manifest{cursor: wal.Cursor{Segment: wal.Origin.Segment + 1, Frame: 1}, reading: s.reading, sole: true}}
 	_, err = snapshot.Write(dir, made.name(), store.Format, func(w *snapshot.Writer) ([]byte, error) {
-		return made.encode(), s.store.Snapshot(func(image *store.Image) error { return AddImage(w, image) })
+		return made.encode(), s.Store.Snapshot(func(image *store.Image) error { return AddImage(w, image) })
 	})
 	if err != nil {
 		return err

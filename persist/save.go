@@ -140,7 +140,7 @@ func (k *Keeper) snapshot(ctx context.Context) (made generation, point rollPoint
 
 // openLate opens the directory of a server that began with nothing to store.
 func (k *Keeper) openLate() error {
-	if path := k.opts.Settings.Current().Dir; holdsData(path) {
+	if path := k.opts.Settings.Current().Dir; HoldsData(path) {
 		return errors.New("another server has put its data in dir since this one started")
 	}
 	return k.openDir()

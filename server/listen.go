@@ -57,6 +57,15 @@ func Listen(s *config.Settings) (all Listeners, err error) {
 	return all, nil
 }
 
+// ListenPort opens one more port, without TLS, on the addresses of the bind setting.
+func ListenPort(s *config.Settings, port int) (all Listeners, err error) {
+	if err := all.addPort(s, port, nil); err != nil {
+		all.Close()
+		return nil, err
+	}
+	return all, nil
+}
+
 // Close closes the listeners.
 func (all Listeners) Close() {
 	for _, l := range all {

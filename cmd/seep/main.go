@@ -19,6 +19,7 @@ Usage:
   seep [FILE.conf] [--SETTING VALUE ...]   run the server
   seep health [FILE.conf] [--SETTING ...]  exit with 0 if the server with those settings answers
   seep check [DIR] [--salvage NEW_DIR]     verify a data directory, or copy what is left of it
+  seep cluster status [HOST:PORT] [--SETTING ...]  show the nodes, groups, leaders and lag of a cluster
   seep --help | --version
 
 `
@@ -47,6 +48,8 @@ func run(args []string, out io.Writer) error {
 		return health(args[1:])
 	case "check":
 		return check(args[1:], out)
+	case "cluster":
+		return clusterCommand(args[1:], out)
 	default:
 		return serve(args)
 	}

@@ -50,7 +50,7 @@ func serve(args []string) error {
 	case <-signalled.Done():
 		logger.Info("stopping", "cause", context.Cause(signalled))
 	case <-n.ShutdownAsked():
-		logger.Info("stopping", "cause", "SHUTDOWN")
+		logger.Info("stopping")
 	}
 	return n.Stop()
 }

@@ -1,0 +1,100 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+
+	"seep/cluster/roster"
+	"seep/cluster/transport"
+)
+
+// What a node may dial another for.
+const (
+	purposeGreeting = "greeting" // to learn who it is; open to nodes that are not members
+	purposeLink     = "link"
+	purposeSnapshot = "snapshot"
+)
+
+func (c *Cluster) hello(purpose string, to roster.ID) transport.Hello {
+	return transport.Hello{Purpose: purpose, Cluster: c.roster.Cluster, From: uint64(c.id), To: uint64(to)}
+}
+
+func (c *Cluster) accept(l net.Listener) {
+	for {
+		conn, err := l.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			c.pause(c.tickInterval()) // most likely there are no file descriptors left
+			continue
+		}
+		c.running.Go(func() {
+			defer conn.Close()
+			defer context.AfterFunc(c.ctx, func() { conn.Close() })()
+			// The node that dialled is told, and logs it.
+			if err := c.network.Accept(conn, c.admit); err != nil {
+				c.opts.Logger.Debug("a connection to the cluster port has ended", "from", conn.RemoteAddr(), "error", err)
+			}
+		})
+	}
+}
+
+// admit decides what a node that knows the secret may do.
+func (c *Cluster) admit(hello transport.Hello) (talk func(*transport.Conn) error, err error) {
+	if hello.Purpose == purposeGreeting {
+		return func(conn *transport.Conn) error { return conn.WriteJSON(c.greeting()) }, nil
+	}
+	var p *peer
+	err = errStopped
+	c.ask(func() { p, err = c.recognize(hello) })
+	switch {
+	case err != nil:
+		return nil, err
+	case hello.Purpose == purposeLink:
+		return p.listen, nil
+	case hello.Purpose == purposeSnapshot:
+		return p.receiveSnapshot, nil
+	}
+	return nil, fmt.Errorf("%q is nothing that this version of Seep does", hello.Purpose)
+}
+
+func (c *Cluster) recognize(hello transport.Hello) (*peer, error) {
+	switch p := c.peers[roster.ID(hello.From)]; {
+	case roster.ID(hello.To) != c.id:
+		return nil, fmt.Errorf("the node at this address is now %v, with another data directory", c.id)
+	case c.roster == nil:
+		return nil, errors.New("the node is still founding the cluster")
+	case hello.Cluster != c.roster.Cluster || p == nil:
+		return nil, fmt.Errorf("%v is not a member of cluster %s", roster.ID(hello.From), c.roster.Cluster)
+	default:
+		return p, nil
+	}
+}
+
+// listen passes on what a peer's link sends.
+func (p *peer) listen(conn *transport.Conn) error {
+	c := p.cluster
+	c.post(func() { p.inbound = conn })
+	defer c.post(func() {
+		if p.inbound == conn {
+			p.setUp(false)
+		}
+	})
+	var messages []message
+	return conn.Receive(func(frame []byte, more bool) error {
+		m, err := decodeMessage(frame, p.id, c.id)
+		if err != nil || m.raft.GetType() == pb.MsgSnap {
+			return errors.Join(errMalformed, err)
+		}
+		if messages = append(messages, m); !more {
+			together := messages
+			messages = nil
+			c.post(func() { p.receive(together) })
+		}
+		return nil
+	})
+}

@@ -1,0 +1,69 @@
+package cluster
+
+import (
+	"slices"
+
+	"seep/cluster/roster"
+)
+
+const (
+	// hasteTicks is how long after a change a group without a leader is hastened.
+	hasteTicks = 2 * electionTicks
+	// A node stands in the first ticks of its turn. The last keeps it clear of
+	// the next node, whose ticks come at other moments.
+	turnTicks = 3
+)
+
+// election is what a group needs to find a leader sooner than Raft's timers would.
+//
+// Those fire at random between one and two timeouts after the last heartbeat,
+// and again as late after a split vote. A node often knows better: the
+// connection of a killed process ends at once. It then has Raft forget that
+// leader, and the nodes take turns to stand. They stand with a pre-vote, so one
+// that is wrong about the leader disturbs nothing.
+type election struct {
+	unled   int // ticks without a leader, since the last reason to try again
+	holdOff int // ticks to leave a vote that is under way
+}
+
+func (e *election) follow(hadLeader, newTerm bool) {
+	if hadLeader {
+		*e = election{}
+	}
+	if newTerm {
+		e.holdOff = electionTicks / 2
+	}
+}
+
+// peerChanged reacts to a peer that has come or gone.
+func (g *group) peerChanged(p *peer) {
+	if g.followRaft(); g.leader == p.id && !p.up {
+		_ = g.raft.ForgetLeader() // cannot fail on a follower
+		g.followRaft()
+	}
+	g.unled = 0
+	if !g.cluster.leaving && g.holdOff == 0 {
+		g.hasten()
+	}
+}
+
+func (g *group) hasten() {
+	c := g.cluster
+	if g.followRaft(); g.leader != 0 {
+		g.holdOff = 0
+		return
+	}
+	if g.holdOff > 0 {
+		g.holdOff--
+		return
+	}
+	if g.unled++; g.unled > hasteTicks {
+		return
+	}
+	candidates := slices.DeleteFunc(slices.Clone(c.roster.Placement[g.number]), func(id roster.ID) bool {
+		return !slices.Contains(g.members.GetVoters(), uint64(id)) || id != c.id && !c.peers[id].welcomes(g.number)
+	})
+	if len(candidates) > 0 && g.unled%turnTicks != 0 && candidates[g.unled/turnTicks%len(candidates)] == c.id {
+		_ = g.raft.Campaign() // never fails
+	}
+}

@@ -1,0 +1,229 @@
+package cluster
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"seep/cluster/raftlog"
+	"seep/cluster/replica"
+	"seep/cluster/roster"
+)
+
+const (
+	// maxInflight bounds what a leader has sent a follower and not seen acknowledged.
+	maxInflight = 2 << 20
+	// maxUnapplied is how far a replica may fall behind its own log before it
+	// takes no more entries.
+	maxUnapplied = 32 << 20
+)
+
+// group is this node's replica of a Raft group. It belongs to the loop, except
+// that replica belongs to the worker.
+type group struct {
+	cluster *Cluster
+	number  int
+	raft    *raft.RawNode
+	log     *raftlog.Group
+	replica *replica.Replica
+	worker  worker
+
+	leader roster.ID // 0 if none is known
+	time   groupTime
+
+	// handed is the last committed entry that the replica has been given, and
+	// applied the last that it is done with.
+	handed, handedTerm, applied uint64
+	// The state that Raft's snapshots carry beside the keys, as of handed:
+	members  *pb.ConfState
+	note     []byte
+	reformed uint64 // the last entry that changed one of them
+
+	leadership
+	election
+	snapshots
+}
+
+// addGroup starts a replica from its log, whose snapshot it loads.
+func (c *Cluster) addGroup(number int, log *raftlog.Group) error {
+	g := &group{cluster: c, number: number, log: log, replica: c.newReplica(), worker: worker{wake: make(chan struct{}, 1)}}
+	c.groups = append(c.groups, g)
+	slices.SortFunc(c.groups, func(a, b *group) int { return a.number - b.number })
+	g.time.resume(c.opts.Clock, log.State.Offset)
+	g.rebase()
+	g.applied = g.handed
+	if err := g.replica.Restore(g.file.name(), nil); err != nil {
+		return err
+	}
+	var err error
+	g.raft, err = raft.NewRawNode(&raft.Config{
+		ID: uint64(c.id), Storage: log, Applied: g.applied,
+		ElectionTick: electionTicks, HeartbeatTick: 1,
+		PreVote: true, CheckQuorum: true, DisableProposalForwarding: true, StepDownOnRemoval: true,
+		AsyncStorageWrites: true,
+		MaxSizePerMsg:      replica.MaxEntry, MaxCommittedSizePerReady: maxInflight,
+		MaxInflightMsgs: 256, MaxInflightBytes: maxInflight,
+		Logger: &raft.DefaultLogger{Logger: slog.NewLogLogger(g.logger().Handler(), slog.LevelDebug)},
+	})
+	c.running.Go(g.runWorker)
+	return err
+}
+
+// group returns this node's replica of a group, or nil.
+func (c *Cluster) group(number int) *group {
+	if i, ok := slices.BinarySearchFunc(c.groups, number, func(g *group, n int) int { return g.number - n }); ok {
+		return c.groups[i]
+	}
+	return nil
+}
+
+func (g *group) logger() *slog.Logger { return g.cluster.opts.Logger.With("group", g.number) }
+
+func (g *group) fail(err error) { g.cluster.stop(fmt.Errorf("group %d: %w", g.number, err)) }
+
+func (g *group) leads() bool { return g.leader == g.cluster.id }
+
+func (g *group) tick() {
+	// A node that is leaving does not stand for election.
+	if g.leads() || !g.cluster.leaving {
+		g.raft.Tick()
+		g.hasten()
+	}
+	g.tendLeadership()
+	if (g.cluster.ticks+g.number)%electionTicks == 0 {
+		g.compact()
+	}
+}
+
+// step gives Raft a message from a peer.
+func (g *group) step(m *pb.Message) {
+	if len(m.Entries) > 0 && g.log.Bytes(g.applied, g.log.State.Commit) > maxUnapplied {
+		return // the leader will send them again
+	}
+	if last, _ := g.log.LastIndex(); m.GetType() == pb.MsgHeartbeat && m.GetTerm() >= g.log.State.Term && m.GetCommit() > last {
+		g.fail(fmt.Errorf("this node once had entry %d, and its log now ends at %d: "+
+			"its directory is an old copy, so it has to be replaced", m.GetCommit(), last))
+		return
+	}
+	_ = g.raft.Step(m) // fails for a reply from a node that has left the group
+}
+
+// deliver passes on a message that Raft has made.
+func (g *group) deliver(m *pb.Message) {
+	c := g.cluster
+	switch to := roster.ID(m.GetTo()); {
+	case to == c.id:
+		_ = g.raft.Step(m) // fails only if this node has left the group
+	case m.GetType() == pb.MsgSnap:
+		g.sendSnapshot(m)
+	case c.peers[to] != nil:
+		c.peers[to].send(g.number, m)
+	}
+}
+
+// advance does what Raft asks for, until it asks for nothing.
+func (g *group) advance() {
+	for g.raft.HasReady() {
+		ready := g.raft.Ready()
+		if ready.SoftState != nil || ready.HardState != nil {
+			g.followRaft()
+		}
+		for _, m := range ready.Messages {
+			switch m.GetTo() {
+			case raft.LocalAppendThread:
+				g.append(m, ready.MustSync)
+			case raft.LocalApplyThread:
+				g.apply(m)
+			default:
+				g.deliver(m)
+			}
+		}
+	}
+}
+
+// followRaft notices a new leader or term.
+func (g *group) followRaft() {
+	status := g.raft.BasicStatus()
+	leader, newTerm := roster.ID(status.Lead), status.GetTerm() != g.log.State.Term
+	if leader == g.leader && !newTerm {
+		return
+	}
+	g.election.follow(g.leader != 0, newTerm)
+	g.leader, g.cluster.changed = leader, true
+	if g.journal != nil {
+		g.resign()
+	}
+	if g.leads() {
+		g.cluster.counters.ElectionsWon++
+		g.interruptSave()
+	}
+}
+
+// append handles Raft's request to write to the log.
+func (g *group) append(m *pb.Message, mustSync bool) {
+	if state := &g.log.State; m.Term != nil {
+		state.Term, state.Vote, state.Commit = m.GetTerm(), m.GetVote(), m.GetCommit()
+	}
+	switch {
+	case m.Snapshot != nil:
+		g.adopt(m.Snapshot, m.Entries)
+	case mustSync: // a higher commit index alone can wait for the next entries
+		g.record(raftlog.Update{Entries: m.Entries})
+	}
+	w := &g.cluster.writer
+	for _, response := range m.Responses {
+		w.replies = append(w.replies, reply{g, response})
+	}
+}
+
+// apply handles committed entries.
+func (g *group) apply(m *pb.Message) {
+	for _, e := range m.Entries {
+		g.handed, g.handedTerm = e.GetIndex(), e.GetTerm()
+		if err := g.reform(e); err != nil {
+			g.fail(fmt.Errorf("entry %d: %w", g.handed, err))
+		}
+	}
+	handed := g.handed
+	done := func(changes uint64) {
+		g.applied, g.changes = max(g.applied, handed), g.changes+changes
+		for _, response := range m.Responses {
+			g.deliver(response)
+		}
+	}
+	if g.journal != nil {
+		// They came from this journal, so the store has them already.
+		var changes uint64
+		for _, e := range m.Entries {
+			changes += g.journal.Committed(e)
+		}
+		done(changes)
+		g.finishHandover()
+		return
+	}
+	g.work(func() (func(), error) {
+		changes, err := g.replica.Apply(m.Entries)
+		return func() { done(changes) }, err
+	})
+	g.takeOver()
+}
+
+// reform applies an entry that changes the group's members or its note.
+func (g *group) reform(e *pb.Entry) error {
+	if note, ok := replica.NoteIn(e); ok {
+		g.note, g.reformed = note, e.GetIndex()
+		return g.cluster.readRoster(note)
+	}
+	if e.GetType() == pb.EntryConfChangeV2 {
+		change := new(pb.ConfChangeV2)
+		if err := proto.Unmarshal(e.Data, change); err != nil {
+			return err
+		}
+		g.members, g.reformed, g.cluster.changed = g.raft.ApplyConfChange(change), e.GetIndex(), true
+	}
+	return nil
+}

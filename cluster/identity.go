@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"seep/cluster/raftlog"
+	"seep/cluster/roster"
+	"seep/config"
+	"seep/persist"
+	"seep/persist/disk"
+	"seep/store"
+)
+
+// format is the version of the identity file, of the log's records and of the
+// entries in them. The effects in those have a version of their own.
+const format = 1
+
+// identity is what makes a directory a node's. It is written before any other
+// file, and again once the log has the groups that the node was founded with.
+type identity struct {
+	Format  int
+	Node    roster.ID
+	Port    int             // for clients, when the directory was made
+	Charter json.RawMessage `json:",omitempty"` // the cluster's first roster
+}
+
+func announcedBy(s *config.Settings) roster.Announced {
+	return roster.Announced{
+		BusPort:    cmp.Or(s.ClusterAnnounceBusPort, s.ClusterPort),
+		ClientHost: s.ClusterAnnounceIP, ClientPort: s.ClusterAnnouncePort,
+	}
+}
+
+// load finds the node's place from its directory.
+func (c *Cluster) load(settings *config.Settings) (err error) {
+	if c.dir, err = disk.Make(settings.Dir); err != nil {
+		return err
+	}
+	c.dir.Hook = c.opts.Hook
+	self, err := c.loadIdentity(settings)
+	if err != nil {
+		return err
+	}
+	c.id = self.Node
+	c.identity.Store(self)
+	var logs map[int]*raftlog.Group
+	if self.Charter != nil && !persist.HoldsData(settings.Dir) {
+		return c.lost(c.dir.Damaged("", "the log is missing"))
+	}
+	if c.log, logs, err = raftlog.Open(c.dir, store.Format, segmentSize); err != nil {
+		c.log = nil
+		return c.lost(err)
+	}
+	c.writer.size = c.log.Size()
+	if self.Charter == nil {
+		return nil // any groups in the log are from a founding that was cut short
+	}
+	if err := c.readRoster(self.Charter); err != nil {
+		return c.lost(err)
+	}
+	if err := c.checkSettings(settings, self); err != nil {
+		return err
+	}
+	return c.lost(c.loadGroups(logs))
+}
+
+// lost adds the way out to an error that shows the directory to be damaged.
+func (c *Cluster) lost(err error) error {
+	if !disk.IsDamage(err) {
+		return err
+	}
+	return fmt.Errorf("the data of node %v is damaged: %w\nthe other replicas have it; replace this node with one that has an empty directory", c.id, err)
+}
+
+func (c *Cluster) loadIdentity(settings *config.Settings) (*identity, error) {
+	self := &identity{Format: format, Node: roster.NewID(), Port: settings.ClientPort()}
+	encoded, err := os.ReadFile(c.dir.Path(persist.ClusterFile))
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && persist.HoldsData(settings.Dir):
+		return nil, fmt.Errorf("%s holds the data of a lone node, which a cluster would not serve: "+
+			"start without cluster-peers, or choose an empty dir", settings.Dir)
+	case errors.Is(err, fs.ErrNotExist):
+		return self, c.writeIdentity(self)
+	case err != nil:
+		return nil, err
+	}
+	*self = identity{}
+	if err := json.Unmarshal(encoded, self); err != nil || self.Node == 0 {
+		return nil, c.dir.Damaged(persist.ClusterFile, "it cannot be decoded")
+	}
+	if self.Format > format {
+		return nil, fmt.Errorf("%s: %w", c.dir.Path(persist.ClusterFile), disk.ErrNewer)
+	}
+	return self, nil
+}
+
+func (c *Cluster) writeIdentity(self *identity) error {
+	encoded, err := json.Marshal(self)
+	if err != nil {
+		return err
+	}
+	return c.dir.Publish(persist.ClusterFile, func(f *disk.File) error { return f.Put(append(encoded, '\n'), 0) })
+}
+
+// checkSettings refuses settings that the founding has decided otherwise.
+func (c *Cluster) checkSettings(s *config.Settings, self *identity) error {
+	switch r := c.roster; {
+	case s.ClusterGroups != r.Groups() || s.ClusterReplicas != r.Replicas:
+		return fmt.Errorf("the cluster was founded with cluster-groups %d and cluster-replicas %d, which cannot change", r.Groups(), r.Replicas)
+	case s.ClientPort() != self.Port && s.ClusterAnnouncePort == 0:
+		return fmt.Errorf("clients are sent to the port that this node was founded with: "+
+			"listen on %d again, or give the new one as cluster-announce-port too", self.Port)
+	}
+	return nil
+}
+
+// loadGroups starts the replicas in the log, and removes the files that none of them uses.
+func (c *Cluster) loadGroups(logs map[int]*raftlog.Group) error {
+	if logs[c.roster.Groups()] == nil {
+		return c.dir.Damaged("", "the log lacks the roster")
+	}
+	for _, number := range slices.Sorted(maps.Keys(logs)) {
+		if err := c.addGroup(number, logs[number]); err != nil {
+			return fmt.Errorf("group %d: %w", number, err)
+		}
+	}
+	if err := c.readRoster(c.group(c.roster.Groups()).note); err != nil {
+		return err
+	}
+	files, err := c.dir.List(snapshotFiles)
+	for _, n := range files {
+		c.lastFile.Store(n)
+		if !slices.ContainsFunc(c.groups, func(g *group) bool { return g.file == file(n) }) {
+			err = errors.Join(err, c.dir.Remove(snapshotFiles.Name(n)))
+		}
+	}
+	c.opts.Logger.Info("member of a cluster", "cluster", c.roster.Cluster, "node", c.id, "nodes", len(c.roster.Members), "groups", c.roster.Groups())
+	return errors.Join(err, c.dir.RemoveTemps())
+}

@@ -1,0 +1,122 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+
+	"seep/cluster/roster"
+	"seep/cluster/transport"
+)
+
+// peer is another node, as the loop knows it. Each of two nodes dials the
+// other, and sends on the connection that it dialled.
+type peer struct {
+	cluster *Cluster
+	id      roster.ID
+	bus     string
+	link    *transport.Link
+	hangUp  context.CancelFunc
+	frames  []byte // to send at the end of this turn of the loop
+
+	inbound *transport.Conn // the newest connection that it has dialled
+	up      bool
+	since   int // the tick at which up last changed
+	heard   int // the tick of its last frame
+	report  report
+}
+
+// connect starts dialling a peer at an address, in place of any that it had.
+func (p *peer) connect(bus string) {
+	c := p.cluster
+	if p.hangUp != nil {
+		p.hangUp()
+	}
+	ctx, hangUp := context.WithCancel(c.ctx)
+	link, hello := transport.NewLink(), c.hello(purposeLink, p.id)
+	p.bus, p.link, p.hangUp = bus, link, hangUp
+	c.running.Go(func() {
+		for complaint := ""; ctx.Err() == nil; c.pause(c.tickInterval()) {
+			err := c.network.Dial(ctx, bus, hello, func(conn *transport.Conn) error {
+				complaint = ""
+				return link.Pump(conn, func() { c.post(c.report) })
+			})
+			if cause := rootCause(err); ctx.Err() == nil && cause != complaint {
+				c.opts.Logger.Warn("cannot reach a node; will keep trying", "node", p.id, "address", bus, "error", err)
+				complaint = cause
+			}
+		}
+	})
+}
+
+// rootCause leaves out the details, such as ports, in which repeats of one failure differ.
+func rootCause(err error) string {
+	text := err.Error()
+	return text[strings.LastIndexByte(text, ':')+1:]
+}
+
+func (p *peer) send(group int, m *pb.Message) {
+	p.frames = transport.AppendFrame(p.frames, func(b []byte) []byte { return appendRaft(b, group, m) })
+}
+
+// flush sends all that has gathered in one write. Raft makes up for what is lost.
+func (p *peer) flush() {
+	const keptBytes = 1 << 20
+	if len(p.frames) == 0 {
+		return
+	}
+	if !p.cluster.stalled() && !p.link.Send(p.frames) {
+		for _, g := range p.cluster.groups {
+			g.raft.ReportUnreachable(uint64(p.id))
+		}
+	}
+	if p.frames = p.frames[:0]; cap(p.frames) > keptBytes {
+		p.frames = nil
+	}
+}
+
+func (p *peer) tick() {
+	p.frames = transport.AppendFrame(p.frames, func(b []byte) []byte { return b })
+	if p.cluster.ticks-p.heard > electionTicks {
+		p.setUp(false)
+	}
+}
+
+// receive handles the messages that came together on a connection.
+func (p *peer) receive(messages []message) {
+	c := p.cluster
+	p.heard = c.ticks
+	for _, m := range messages {
+		if m.report != nil {
+			p.takeReport(m.report)
+		} else if g := c.group(m.group); g != nil && m.raft != nil {
+			g.step(m.raft)
+		}
+	}
+	p.setUp(true)
+}
+
+func (p *peer) setUp(up bool) {
+	c := p.cluster
+	if up == p.up {
+		return
+	}
+	p.up, p.since, c.changed = up, c.ticks, true
+	if up {
+		c.opts.Logger.Info("a node is up", "node", p.id, "address", p.bus)
+	} else {
+		c.opts.Logger.Warn("a node is down", "node", p.id, "address", p.bus)
+	}
+	for _, g := range c.groups {
+		g.peerChanged(p)
+	}
+}
+
+func (p *peer) upFor() int { return p.cluster.ticks - p.since }
+
+// welcomes reports whether a peer, which may be nil, could lead a group at once.
+func (p *peer) welcomes(group int) bool {
+	return p != nil && p.up && !p.report.Leaving && !slices.Contains(p.report.Behind, group)
+}

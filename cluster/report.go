@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/tracker"
+
+	"seep/clock"
+	"seep/cluster/roster"
+	"seep/cluster/transport"
+)
+
+// behindBytes is the backlog at which a replica would be slow to take over.
+const behindBytes = 4 << 20
+
+// report is what a node tells each peer of itself, after a change and once in
+// every election timeout. Nothing that is committed depends on it.
+type report struct {
+	Announced roster.Announced
+	Leaving   bool    `json:",omitempty"`
+	Behind    []int   `json:",omitempty"` // groups in which it has much to apply
+	Leads     []claim `json:",omitempty"`
+}
+
+// claim describes a group that the sender leads.
+type claim struct {
+	Group        int
+	Term, Commit uint64
+	Now          clock.Instant // 0 unless it serves clients
+	Replicas     []ReplicaStatus
+}
+
+func (c *Cluster) report() {
+	r := report{Announced: c.announced, Leaving: c.leaving}
+	for _, g := range c.groups {
+		if g.applied < g.log.BaseIndex() || g.restores > 0 || g.log.Bytes(g.applied, g.log.State.Commit) > behindBytes {
+			r.Behind = append(r.Behind, g.number)
+		}
+		if !g.leads() {
+			continue
+		}
+		claim := g.claim()
+		if r.Leads = append(r.Leads, claim); claim.Now != 0 {
+			g.keepTime(claim.Term, claim.Now)
+		}
+	}
+	frame := transport.AppendFrame(nil, func(b []byte) []byte { return appendReport(b, &r) })
+	for _, p := range c.peers {
+		p.frames = append(p.frames, frame...)
+	}
+}
+
+func (g *group) claim() claim {
+	claim := claim{Group: g.number, Term: g.log.State.Term, Commit: g.log.State.Commit}
+	if g.store != nil {
+		claim.Now = g.store.Now().Now
+	}
+	g.raft.WithProgress(func(id uint64, kind raft.ProgressType, p tracker.Progress) {
+		claim.Replicas = append(claim.Replicas, ReplicaStatus{
+			Node: roster.ID(id), Lag: claim.Commit - min(p.Match, claim.Commit), Learner: kind == raft.ProgressTypeLearner,
+		})
+	})
+	return claim
+}
+
+func (p *peer) takeReport(r *report) {
+	c := p.cluster
+	sameSpell := func(a, b claim) bool { return a.Group == b.Group && a.Term == b.Term }
+	c.reroute = c.reroute || !slices.EqualFunc(p.report.Leads, r.Leads, sameSpell)
+	p.report = *r
+	for _, claim := range r.Leads {
+		if g := c.group(claim.Group); g != nil && claim.Now != 0 {
+			g.keepTime(claim.Term, claim.Now)
+		}
+	}
+}
+
+// leaderOf returns the node that leads a group and what it last said of it, as
+// far as this node knows. The ID is 0 if there is none that is up.
+func (c *Cluster) leaderOf(number int) (leader roster.ID, latest claim) {
+	g := c.group(number)
+	if g != nil && g.leads() {
+		return c.id, g.claim()
+	}
+	for _, p := range c.peers {
+		for _, claim := range p.report.Leads {
+			if p.up && claim.Group == number && claim.Term > latest.Term {
+				leader, latest = p.id, claim
+			}
+		}
+	}
+	if g == nil {
+		return leader, latest
+	}
+	// Raft knows better than a report.
+	if g.leader != leader {
+		latest = claim{Group: number, Term: g.log.State.Term, Commit: g.log.State.Commit}
+	}
+	return g.leader, latest
+}

@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"slices"
+
+	"seep/cluster/roster"
+)
+
+// State sums up a cluster, as one node sees it.
+type State string
+
+// The states of a cluster.
+const (
+	Founding State = "founding" // not all nodes in cluster-peers have answered yet
+	Down     State = "down"     // some slots have no leader
+	Degraded State = "degraded" // all slots are served, but a node is down
+	OK       State = "ok"
+)
+
+// Status is the cluster as one node sees it. What it says of groups that other
+// nodes lead is up to one election timeout old.
+type Status struct {
+	State   State
+	Waiting string `json:",omitempty"` // what the founding waits for
+	Cluster string
+	Self    roster.ID
+	Nodes   []NodeStatus
+	Groups  []GroupStatus // those that hold slots
+	Counters
+}
+
+// NodeStatus describes a member.
+type NodeStatus struct {
+	ID       roster.ID
+	Address  string // for clients
+	Up       bool
+	Leaving  bool // it is about to stop
+	Leads    int  // groups
+	Replicas int  // groups that are placed on it
+}
+
+// GroupStatus describes a group.
+type GroupStatus struct {
+	Number              int
+	FirstSlot, LastSlot int
+	Leader              roster.ID // 0 if there is none
+	Term, Commit        uint64
+	Replicas            []ReplicaStatus // as the leader knows them
+}
+
+// ReplicaStatus describes one node's replica of a group.
+type ReplicaStatus struct {
+	Node    roster.ID
+	Lag     uint64 `json:",omitempty"` // committed entries that its log lacks
+	Learner bool   `json:",omitempty"`
+}
+
+// Counters are about the node that answers. They count from its start.
+type Counters struct {
+	ElectionsWon      int // handovers to it included
+	Rebuilds          int // times that it was deposed without a handover
+	SnapshotsSent     int
+	SnapshotsReceived int
+
+	LogDiskBytes   int64 // now
+	LogMemoryBytes int64 // now
+}
+
+// Status returns the state of the cluster.
+func (c *Cluster) Status() Status {
+	s := Status{State: Down, Self: c.id}
+	c.ask(func() { s = c.status() })
+	return s
+}
+
+func (c *Cluster) status() Status {
+	s := Status{State: OK, Self: c.id, Counters: c.counters}
+	if c.roster == nil {
+		s.State, s.Waiting = Founding, c.waiting
+		return s
+	}
+	s.Cluster, s.LogDiskBytes = c.roster.Cluster, c.writer.size
+	for _, g := range c.groups {
+		s.LogMemoryBytes += g.log.Bytes(0, ^uint64(0))
+	}
+	for number := range c.roster.Groups() {
+		leader, latest := c.leaderOf(number)
+		first, last := c.roster.Slots(number)
+		s.Groups = append(s.Groups, GroupStatus{number, first, last, leader, latest.Term, latest.Commit, latest.Replicas})
+		if leader == 0 {
+			s.State = Down
+		}
+	}
+	for _, member := range c.roster.Members {
+		node := NodeStatus{ID: member.ID, Address: member.Address(), Up: true, Leaving: c.leaving}
+		if p := c.peers[member.ID]; p != nil {
+			node.Up, node.Leaving = p.up, p.up && p.report.Leaving
+		}
+		for _, g := range s.Groups {
+			if g.Leader == member.ID {
+				node.Leads++
+			}
+			if slices.Contains(c.roster.Placement[g.Number], member.ID) {
+				node.Replicas++
+			}
+		}
+		if s.Nodes = append(s.Nodes, node); !node.Up && s.State == OK {
+			s.State = Degraded
+		}
+	}
+	return s
+}

@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"time"
+
+	"seep/clock"
+	"seep/cluster/raftlog"
+)
+
+const (
+	// maxSlew is how far one report may set a follower's idea of the time back.
+	// It covers the drift between two clocks; more than that was time in transit.
+	maxSlew = time.Millisecond
+	// offsetGrain is how far a group's offset may move before it is logged again.
+	offsetGrain = 10 * time.Millisecond
+)
+
+// groupTime is a node's idea of the time on a group's leader, from which it
+// would go on if it took over. The log alone would not do: an idle group logs
+// little, and the time since its last entry counts too. Only the steady clock
+// carries it forward, so this machine's wall clock may say anything.
+type groupTime struct {
+	source clock.Source
+	ahead  time.Duration // of the steady clock
+	term   uint64        // of the leader that it was last heard from
+}
+
+// resume starts from the offset to the wall clock that an earlier run logged.
+func (t *groupTime) resume(source clock.Source, offset time.Duration) {
+	wall, steady := source.Read()
+	*t = groupTime{source: source, ahead: time.Duration(wall-steady) + offset}
+}
+
+// hear takes in a leader's time, and returns the group's offset to the wall clock.
+func (t *groupTime) hear(term uint64, now clock.Instant) time.Duration {
+	wall, steady := t.source.Read()
+	ahead := time.Duration(int64(now) - steady)
+	if term == t.term {
+		ahead = max(ahead, t.ahead-maxSlew)
+	}
+	t.ahead, t.term = ahead, term
+	return time.Duration(steady-wall) + ahead
+}
+
+func (t groupTime) now() clock.Instant {
+	_, steady := t.source.Read()
+	return clock.Instant(steady + int64(t.ahead))
+}
+
+// keepTime notes the time of the leader of a term, which may be this node.
+func (g *group) keepTime(term uint64, now clock.Instant) {
+	if term < g.time.term {
+		return
+	}
+	if offset := g.time.hear(term, now); (offset - g.log.State.Offset).Abs() > offsetGrain {
+		g.log.State.Offset = offset
+		g.record(raftlog.Update{})
+	}
+}

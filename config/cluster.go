@@ -1,0 +1,104 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// busOffset is how far above the client port the cluster port lies by default.
+const busOffset = 10000
+
+var errAlwaysSynced = errors.New("a cluster syncs every change before it replies")
+
+// Clustered reports whether the node is part of a cluster.
+func (s *Settings) Clustered() bool { return len(s.ClusterPeers) > 0 }
+
+// ClientPort returns the port that cluster clients are sent to, before any
+// cluster-announce-port.
+func (s *Settings) ClientPort() int {
+	if s.TLSCluster {
+		return s.TLSPort
+	}
+	return s.Port
+}
+
+func peers(p *[]string) value {
+	return value{
+		syntax: "HOST:PORT,...",
+		list:   true,
+		parse: func(s string) error {
+			*p = slices.Collect(strings.FieldsSeq(strings.ReplaceAll(s, ",", " ")))
+			for i, peer := range *p {
+				host, port, _ := net.SplitHostPort(peer)
+				if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || !isHost(host) {
+					return fmt.Errorf("address %d is not a host and a port that other nodes can dial", i+1)
+				}
+				if slices.Contains((*p)[:i], peer) {
+					return fmt.Errorf("address %d is given twice", i+1)
+				}
+			}
+			return nil
+		},
+		format: func() string { return strings.Join(*p, ",") },
+	}
+}
+
+func isHost(host string) bool {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return !ip.IsUnspecified()
+	}
+	return address.MatchString(host) && !strings.ContainsAny(host, "*:") && host[0] != '-'
+}
+
+func isRemote(peer string) bool {
+	host, _, _ := net.SplitHostPort(peer)
+	ip, _ := netip.ParseAddr(host)
+	return host != "localhost" && !ip.IsLoopback()
+}
+
+// settleCluster checks the settings of a cluster against each other, and fills
+// in those that follow from the rest.
+func (l *loader) settleCluster() error {
+	s := l.settings
+	if !s.Clustered() {
+		for _, name := range []string{"cluster-groups", "cluster-replicas", "cluster-port", "cluster-announce-bus-port", "cluster-election-timeout"} {
+			if row, _ := lookup(l.table, name); row.value.format() != row.preset {
+				l.notify("%s has no effect without cluster-peers", name)
+			}
+		}
+		return nil
+	}
+	if s.ClusterPort == 0 {
+		s.ClusterPort = s.ClientPort() + busOffset
+	}
+	switch {
+	case s.ClientPort() == 0:
+		return errors.New("cluster-peers: a cluster needs port, or tls-port if tls-cluster is yes")
+	case s.ClusterElectionTimeout < 100*time.Millisecond:
+		return errors.New("cluster-election-timeout: it must be at least 100")
+	case s.ClusterPort > math.MaxUint16:
+		return errors.New("cluster-port: the client port plus 10000 is too high for a port; set it")
+	case s.TLSCluster && s.TLSCACertFile == "":
+		return errors.New("tls-cluster: nodes check each other's certificates, which needs tls-ca-cert-file")
+	case !s.TLSCluster && s.TLSPort != 0:
+		l.notify("tls-cluster is no, so nodes talk to each other in plain text, and send clients to port and not to tls-port")
+	}
+	switch {
+	case s.RequirePass == "" && slices.ContainsFunc(s.ClusterPeers, isRemote):
+		return errors.New("cluster-peers: a cluster that reaches beyond loopback needs requirepass, " +
+			"the same on every node, with which the nodes also know each other")
+	case !s.AppendOnly:
+		return fmt.Errorf("appendonly: it cannot be no, because %w; remove it", errAlwaysSynced)
+	case s.AppendFsync != "always" && l.given["appendfsync"]:
+		l.notify("appendfsync is always in spite of the setting: %v", errAlwaysSynced)
+	}
+	s.AppendFsync = "always"
+	return nil
+}

@@ -1,0 +1,38 @@
+package node
+
+import (
+	"seep/clock"
+	"seep/cluster"
+	"seep/commands"
+	"seep/persist"
+	"seep/store"
+)
+
+// lone is the data of a node on its own.
+type lone struct {
+	*persist.Keeper
+	store *store.Store
+}
+
+// openLone has the node serve every slot from one store.
+func (n *Node) openLone(o Options, engine *commands.Options) error {
+	settings, storeClock := o.Settings.Current(), clock.New(o.Clock)
+	keys := store.New(store.Options{Clock: storeClock, Memory: engine.Memory})
+	keeper, err := persist.Open(persist.Options{
+		Settings: o.Settings, Store: keys, Memory: engine.Memory, Clock: storeClock, Logger: o.Logger, Hook: o.DiskHook,
+	})
+	if err != nil {
+		keys.Close()
+		return err
+	}
+	keys.Start(keeper.Journal(), n.Wheel)
+	keeper.Start()
+	n.data, engine.Persistence = lone{keeper, keys}, keeper
+	engine.Topology = &cluster.Lone{Store: keys, Host: settings.ClusterAnnounceIP, Port: settings.ClusterAnnouncePort, ListenPort: settings.Port}
+	return nil
+}
+
+func (l lone) Close(final persist.Final) error {
+	defer l.store.Close()
+	return l.Keeper.Close(final)
+}

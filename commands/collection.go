@@ -142,9 +142,17 @@ func parsePopCount(c *Call) (count int, given bool, err error) {
 	return int(n), true, nil
 }
 
+// side is one of the two ends of a list, a sorted set or a range.
+type side uint8
+
+const (
+	front side = iota
+	back
+)
+
 // endRun returns the run of up to count elements at the front or the back of size elements.
-func endRun(size, count int, back bool) (from, to int) {
-	if back {
+func endRun(size, count int, end side) (from, to int) {
+	if end == back {
 		return max(size-count, 0), size
 	}
 	return 0, min(count, size)

@@ -10,12 +10,6 @@ import (
 	"seep/store"
 )
 
-// The two ends of a list or sorted set.
-const (
-	front = false
-	back  = true
-)
-
 var listFamily = family{title: "Lists", group: "list", category: "list", commands: []command{
 	{name: "lpush", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: push(front),
 		syntax: "key element [element ...]", summary: "Adds elements to the front, one after another."},
@@ -43,7 +37,7 @@ var listFamily = family{title: "Lists", group: "list", category: "list", command
 		syntax: "key count element", summary: "Removes elements that are equal to the one given."},
 }}
 
-func push(end bool) func(*Call) error {
+func push(end side) func(*Call) error {
 	return func(c *Call) error {
 		list, err := c.Key(0).Collection(store.List)
 		if err != nil {
@@ -60,7 +54,7 @@ func push(end bool) func(*Call) error {
 	}
 }
 
-func pushIfExists(end bool) func(*Call) error {
+func pushIfExists(end side) func(*Call) error {
 	add := push(end)
 	return func(c *Call) error {
 		if !c.Key(0).Exists() {
@@ -70,7 +64,7 @@ func pushIfExists(end bool) func(*Call) error {
 	}
 }
 
-func pop(end bool) func(*Call) error {
+func pop(end side) func(*Call) error {
 	return func(c *Call) error {
 		if len(c.Args) > 2 {
 			return c.command.errArity()

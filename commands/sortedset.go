@@ -162,7 +162,7 @@ func (o *zaddOptions) add(c *Call, scores []float64, pairs [][]byte) error {
 	return c.Reply.Int(counted)
 }
 
-func zrank(from bool) func(*Call) error {
+func zrank(from side) func(*Call) error {
 	return func(c *Call) error {
 		withScore := len(c.Args) == 3
 		switch {
@@ -194,7 +194,7 @@ func zrank(from bool) func(*Call) error {
 	}
 }
 
-func zpop(end bool) func(*Call) error {
+func zpop(end side) func(*Call) error {
 	return func(c *Call) error {
 		count, counted, err := parsePopCount(c)
 		if err != nil {

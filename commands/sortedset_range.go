@@ -42,7 +42,7 @@ func (by rangeKind) run(c *Call, low, high []byte) (members store.Collection, fr
 }
 
 // scoreRank returns the rank at which one end of a range of scores lies.
-func scoreRank(members *store.Collection, bound []byte, end bool) (int, error) {
+func scoreRank(members *store.Collection, bound []byte, end side) (int, error) {
 	bound, exclusive := bytes.CutPrefix(bound, []byte("("))
 	// Redis reads a bound as a C string, and less strictly than a score.
 	bound, _, _ = bytes.Cut(bound, []byte{0})
@@ -55,7 +55,7 @@ func scoreRank(members *store.Collection, bound []byte, end bool) (int, error) {
 
 // nameRank returns the rank at which one end of a range of names lies. It is
 // meaningful only if all scores are the same.
-func nameRank(members *store.Collection, bound []byte, end bool) (int, error) {
+func nameRank(members *store.Collection, bound []byte, end side) (int, error) {
 	switch {
 	case string(bound) == "-":
 		return 0, nil

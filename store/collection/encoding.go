@@ -43,7 +43,7 @@ func appendBytes(dst, p []byte) []byte {
 
 func appendScored(dst, name []byte, score float64) []byte {
 	if score < 0 || score > maxWhole || score != math.Trunc(score) {
-		dst = binary.AppendUvarint(dst, uint64(len(name))<<formBits|floatScore)
+		dst = appendHead(dst, name, floatScore)
 		return append(binary.LittleEndian.AppendUint64(dst, math.Float64bits(score)), name...)
 	}
 	var digits [20]byte
@@ -52,8 +52,11 @@ func appendScored(dst, name []byte, score float64) []byte {
 	if repeated {
 		form = repeatedScore
 	}
-	dst = binary.AppendUvarint(dst, uint64(len(name))<<formBits|form)
-	return append(binary.AppendUvarint(dst, uint64(score)), name...)
+	return append(binary.AppendUvarint(appendHead(dst, name, form), uint64(score)), name...)
+}
+
+func appendHead(dst, name []byte, form uint64) []byte {
+	return binary.AppendUvarint(dst, uint64(len(name))<<formBits|form)
 }
 
 // reader goes through packed elements.

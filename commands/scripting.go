@@ -39,6 +39,8 @@ var scriptingFamily = family{title: "Scripts", group: "scripting", category: "sc
 const (
 	maxScriptChanges = 1 << 20
 	maxScriptBytes   = 64 << 20
+	// flushBytes is what a flush counts as: it keeps every shard's old table for the undo.
+	flushBytes = 512 << 10
 )
 
 var (
@@ -117,10 +119,14 @@ func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
 	s := h.session
 	h.reply.Rewind(0)
 	h.reply.Proto = protocol
-	if cmd, refusal := h.resolve(args); cmd == nil {
+	cmd, refusal := h.resolve(args)
+	if cmd == nil {
 		h.reply.Error(refusal)
 	} else if err := s.nest(cmd, args, &h.reply); err != nil {
 		return nil, err
+	}
+	if cmd != nil && cmd.flags&(write|allShards) == write|allShards {
+		h.bytes -= flushBytes
 	}
 	if changes, bytes := s.tx.Pending(); changes-h.changes > maxScriptChanges || bytes-h.bytes > maxScriptBytes {
 		return nil, errScriptChanges

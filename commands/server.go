@@ -32,7 +32,9 @@ func tellTime(c *Call) error {
 		wall, _ := c.session.engine.Clock.Read()
 		now = time.Unix(0, wall)
 	}
-	return c.Reply.Strings(strconv.FormatInt(now.Unix(), 10), strconv.Itoa(now.Nanosecond()/1000))
+	c.Reply.Array(2)
+	c.Reply.Bulk(strconv.AppendInt(c.digits[:0], now.Unix(), 10))
+	return c.Reply.Bulk(strconv.AppendInt(c.digits[:0], int64(now.Nanosecond()/1000), 10))
 }
 
 func configGet(c *Call) error {

@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"log/slog"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -87,6 +88,7 @@ func TestMemoryHogsAreStopped(t *testing.T) {
 		megabyte + `local t = {} for i = 1, 1e9 do t[i] = (s .. i):gmatch('x') end`,
 		megabyte + `local t = {} for i = 1, 1e9 do t[i] = coroutine.wrap(function() local x = s .. i coroutine.yield() end) t[i]() end`,
 		megabyte + `local function f(n) return (('ab'):gsub('.', function(c) return c == 'a' and s or f() end)) end f()`,
+		megabyte + `local t = {} for i = 1, 1e9 do t[i] = loadstring('', s .. i) end`,
 		megabyte + `return s:gsub('.', s)`,
 		megabyte + `local t = {} for i = 1, 100 do t[i] = s end return table.concat(t)`,
 		megabyte + `local t = {} for i = 1, 100 do t[i] = s end return redis.call('del', unpack(t))`,
@@ -133,6 +135,33 @@ func TestBigButReasonableScriptsRun(t *testing.T) {
 	} {
 		if got, err := run(t, e, source, Job{}); got != want {
 			t.Errorf("%.120s\ngot %.80q, %v; want %q", source, got, err, want)
+		}
+	}
+}
+
+// Garbage is not held against a script, so nothing may keep it from the collector.
+func TestGarbageCanBeCollected(t *testing.T) {
+	const slack = 16 << 20
+	liveHeap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	for _, garbage := range []string{
+		`for i = 1, 50 do local x = s .. i end`,
+		`for i = 1, 50 do local t = {s .. i} end`,
+		`local function f(n) if n > 0 then f(n - 1) else local a, b, c, d, e, x = 1, 2, 3, 4, 5, s .. 1 end end for i = 50, 1, -1 do f(9 * i) end`,
+	} {
+		before := liveHeap()
+		host := hostFunc(func(args [][]byte) ([]byte, error) {
+			if grown := liveHeap() - before; grown > slack {
+				t.Errorf("%s\nkeeps %d MB alive", garbage, grown>>20)
+			}
+			return agreeable(args)
+		})
+		if _, err := run(t, newEngine(), `local s = ('x'):rep(2^20) `+garbage+` redis.call('ping')`, Job{Host: host}); err != nil {
+			t.Error(err)
 		}
 	}
 }
@@ -237,6 +266,18 @@ if slack < 0 then
 end
 redis.call('SET', KEYS[1], arrival, 'EX', math.ceil(arrival - now))
 return {cost, slack / interval, tostring(-1), tostring(arrival - now)}`
+
+// BenchmarkCompileDeepScopes is the compiler's worst case: many names, under as many local variables as there can be.
+func BenchmarkCompileDeepScopes(b *testing.B) {
+	const depth = 95
+	locals := "local x" + strings.Repeat(", x", 190) + " return function() "
+	source := []byte("local y " + strings.Repeat(locals, depth) + strings.Repeat("z=y ", 240_000) + strings.Repeat("end ", depth))
+	for b.Loop() {
+		if _, err := compile("", source); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
 
 func BenchmarkGCRA(b *testing.B) {
 	replies := map[byte][]byte{

@@ -56,7 +56,7 @@ var grammar = map[string][]string{
 		(<expression>) ; not <expression> ; - <expression> ; # <variable> ; <sum> <comparison> <sum> ; s .. <sum> .. <expression>
 		<expression> and <expression> or <expression> ; f(<list>) ; (f(<list>)) ; {<list>} ; {x = <expression>, [<key>] = 1, <list>}
 		<target> ; <variable>(<list>) ; <variable>:len() ; <variable>.x.y ; t.missing(<nl>) ; select('#', <list>) ; o == setmetatable({}, meta)
-		(function(...) return <list> end)(<list>) ; undefined`),
+		(function(...) return <list> end)(<list>) ; (function(x, ...) return arg, <list> end)(<list>) ; undefined`),
 	"arithmetic": choices(`+ ; - ; * ; / ; %`),
 	"comparison": choices(`== ; ~= ; < ; <= ; > ; >=`),
 	"operator":   choices(`<arithmetic> ; <comparison> ; .. ; and ; or`),

@@ -48,6 +48,7 @@ const (
 	opClosure    // R[a] = a closure of child b
 	opClose      // detach the upvalues from R[a] on
 	opVarargs    // c registers from R[a] = ...
+	opArgTable   // R[a] = {..., n = their count}
 )
 
 // many, as a count of values, means all that there are, up to the top of the stack.

@@ -37,13 +37,13 @@ func Compile(chunk, source string) (program *Program, err error) {
 			panic(cause)
 		}
 	}()
-	c := &compiler{lexer: lexer{chunk: chunk, source: source, line: 1}}
+	c := &compiler{lexer: lexer{chunk: chunk, source: source, line: 1}, inScope: map[string]int{}}
 	c.openFunction(0).variadic = true
 	c.advance()
 	c.statements()
 	c.check(tokenEnd)
 	main := c.closeFunction()
-	return &Program{main: main, size: main.size() + 2*len(source)}, nil
+	return &Program{main: main, size: main.size() + len(chunk) + 2*len(source)}, nil
 }
 
 type compiler struct {
@@ -53,6 +53,9 @@ type compiler struct {
 	lastLine int32  // of the token before it; an instruction gets this line
 	nesting  int
 	fn       *function
+	// inScope counts the local variables of each name, in all open functions, so
+	// that a global is known without a search through them.
+	inScope map[string]int
 }
 
 // function is a proto under construction. Its local variables take the first
@@ -154,6 +157,7 @@ func (c *compiler) openFunction(line int32) *function {
 
 func (c *compiler) closeFunction() *proto {
 	c.emit(opReturn, 0, 0, 0)
+	c.forget(0)
 	p := c.fn.proto
 	c.fn = c.fn.outer
 	return p
@@ -172,7 +176,15 @@ func (c *compiler) closeScope() {
 	if closing.captured || len(closing.breaks) > 0 {
 		c.emit(opClose, closing.firstLocal, 0, 0)
 	}
-	fn.locals, fn.free = fn.locals[:closing.firstLocal], closing.firstLocal
+	c.forget(closing.firstLocal)
+}
+
+// forget ends the scope of the local variables from first on.
+func (c *compiler) forget(first int32) {
+	for _, name := range c.fn.locals[first:] {
+		c.inScope[name]--
+	}
+	c.fn.locals, c.fn.free = c.fn.locals[:first], first
 }
 
 // declare names the registers just above the present local variables.
@@ -181,12 +193,13 @@ func (c *compiler) declare(names ...string) {
 	for _, name := range names {
 		c.fn.origins[len(c.fn.locals)] = origin{"local", name}
 		c.fn.locals = append(c.fn.locals, name)
+		c.inScope[name]++
 	}
 }
 
 // resolve finds the variable that fn means by name, capturing it if it belongs to an outer function.
 func (c *compiler) resolve(fn *function, name string) (exprKind, int32) {
-	if fn == nil {
+	if c.inScope[name] == 0 {
 		return exprGlobal, 0
 	}
 	for i, local := range slices.Backward(fn.locals) {
@@ -194,19 +207,16 @@ func (c *compiler) resolve(fn *function, name string) (exprKind, int32) {
 			return exprLocal, int32(i)
 		}
 	}
-	kind, index := c.resolve(fn.outer, name)
-	if kind == exprGlobal {
-		return exprGlobal, 0
+	if i := slices.IndexFunc(fn.captures, func(known capture) bool { return known.name == name }); i >= 0 {
+		return exprUpvalue, int32(i)
 	}
+	kind, index := c.resolve(fn.outer, name)
 	if kind == exprLocal {
 		fn.outer.scopeOf(index).captured = true
 	}
-	wanted := capture{name: name, index: index, local: kind == exprLocal}
-	if !slices.Contains(fn.captures, wanted) {
-		fn.captures = append(fn.captures, wanted)
-		c.checkLimit(fn, len(fn.captures), maxUpvalues, "upvalues")
-	}
-	return exprUpvalue, int32(slices.Index(fn.captures, wanted))
+	fn.captures = append(fn.captures, capture{name: name, index: index, local: kind == exprLocal})
+	c.checkLimit(fn, len(fn.captures), maxUpvalues, "upvalues")
+	return exprUpvalue, int32(len(fn.captures) - 1)
 }
 
 func (fn *function) scopeOf(local int32) *scope {

@@ -134,6 +134,9 @@ func (c *compiler) simple() expr {
 		if !c.fn.variadic {
 			c.syntaxError("cannot use '...' outside a vararg function")
 		}
+		if c.fn.outer != nil {
+			c.fn.code[0].op = opNil // in place of opArgTable
+		}
 		e = expr{kind: exprVarargs, at: c.emit(opVarargs, c.fn.free, 0, 0)}
 	case "{":
 		return c.constructor()
@@ -326,6 +329,11 @@ func (c *compiler) functionBody(line int32, params ...string) expr {
 	fn.params = len(params)
 	c.allocate(int32(len(params)))
 	c.declare(params...)
+	if fn.variadic {
+		// As in Lua 5.0, the extra arguments are in arg, unless the function turns out to use "...".
+		c.emit(opArgTable, c.allocate(1), 1, 0)
+		c.declare("arg")
+	}
 	c.expect(")")
 	c.statements()
 	c.expectClosing("end", "function", line)

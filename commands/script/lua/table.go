@@ -54,6 +54,12 @@ func (s *State) Get(t *Table, key Value) Value {
 
 // Get returns t[key] without metamethods.
 func (t *Table) Get(key Value) Value {
+	if name, ok := key.ref.(*text); ok && len(t.nodes) > 0 {
+		if i := t.findName(name); i >= 0 {
+			return t.nodes[i].value
+		}
+		return Nil
+	}
 	if v := t.find(key); v != nil {
 		return *v
 	}

@@ -137,6 +137,8 @@ func (s *State) resume() { //nolint:gocyclo,funlen // One case for each instruct
 			regs[in.a] = s.closure(p.children[in.b])
 		case opClose:
 			s.detach(f.base + int(in.a))
+		case opArgTable:
+			regs[in.a] = s.argTable(s.stack[f.base-f.args : f.base])
 		case opVarargs:
 			s.deliver(f.base+int(in.a), int(in.c), f.base-f.args, f.args)
 			return
@@ -179,6 +181,15 @@ func (s *State) setItems(t *Table, done int, items []Value) {
 	for i, v := range items {
 		s.SetAt(t, done+i+1, v)
 	}
+}
+
+var countField = Constant("n")
+
+func (s *State) argTable(args []Value) Value {
+	t := s.NewTable(len(args), 1)
+	copy(t.array, args)
+	s.Set(t, countField, Int(len(args)))
+	return t.Value()
 }
 
 // startLoop makes numbers of a loop's counter, limit and step, and takes the counter one step back.

@@ -1,0 +1,126 @@
+package scripts
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"seep/test/oracle"
+	"seep/test/seeptest"
+)
+
+// noTimeLimit keeps a slow machine from ending a script that the test means to end.
+var noTimeLimit = []string{"--busy-reply-threshold", "0"}
+
+func want(t *testing.T, c *oracle.Client, reply string, command ...string) {
+	t.Helper()
+	if got := c.Do(command...).String(); !strings.HasPrefix(got, reply) {
+		t.Fatalf("%.200q\n got %.200s\nwant %s", command, got, reply)
+	}
+}
+
+// await waits for a script to log the given text.
+func await(t *testing.T, s *seeptest.Server, text string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(s.Log(), text); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("no script logged %q", text)
+		}
+	}
+}
+
+func TestOthersAreServedUntilAScriptIsKilled(t *testing.T) {
+	s := seeptest.Start(t, noTimeLimit...)
+	stuck, other := oracle.Dial(t, s.Addr, 2), oracle.Dial(t, s.Addr, 2)
+	want(t, other, "OK", "SET", "a", "old")
+	stuck.Send(oracle.Encode("EVAL", `
+		redis.call('set', KEYS[1], 'new')
+		for i = 1, 1e4 do end
+		redis.log(redis.LOG_WARNING, 'spinning')
+		while true do pcall(function() while true do end end) end`, "1", "a"))
+	await(t, s, "spinning")
+
+	want(t, other, "1", "EVAL", `return redis.call('incr', KEYS[1])`, "1", "b")
+	want(t, other, "OK", "SCRIPT", "KILL")
+	if got := stuck.Read().String(); !strings.Contains(got, "killed by user") {
+		t.Errorf("the script ended with %s", got)
+	}
+	want(t, other, `["old", "1"]`, "MGET", "a", "b")
+	want(t, other, "(error) NOTBUSY", "SCRIPT", "KILL")
+}
+
+// Scripts move units between keys that they do not declare, in every order. A
+// deadlock, a lost write, or a retry that is not undone would show.
+func TestUndeclaredKeysStayAtomic(t *testing.T) {
+	const (
+		clients, rounds, accounts = 4, 300, 7
+
+		move = `redis.call('incr', KEYS[1])
+			redis.call('decr', 'account:' .. ARGV[1])
+			for i = 1, 200 do end
+			redis.call('incr', 'account:' .. ARGV[2])
+			local sum = 0
+			for i = 0, ARGV[3] - 1 do sum = sum + (redis.call('get', 'account:' .. i) or 0) end
+			return sum`
+	)
+	s := seeptest.Start(t, noTimeLimit...)
+	var running sync.WaitGroup
+	for id := range clients {
+		c, own := s.Client(3), fmt.Sprint("moves:", id)
+		running.Go(func() {
+			for i := range rounds {
+				sum, err := c.Eval(t.Context(), move, []string{own}, (i+id)%accounts, i*(id+2)%accounts, accounts).Int()
+				if sum != 0 || err != nil {
+					t.Errorf("a script saw the sum %d, %v", sum, err)
+					return
+				}
+			}
+			if moves, err := c.Get(t.Context(), own).Int(); moves != rounds {
+				t.Errorf("%d scripts made %d moves, %v", rounds, moves, err)
+			}
+		})
+	}
+	running.Wait()
+}
+
+func TestAScriptSeesOneTime(t *testing.T) {
+	s := seeptest.Start(t, noTimeLimit...)
+	c, other := oracle.Dial(t, s.Addr, 2), oracle.Dial(t, s.Addr, 2)
+	want(t, c, "OK", "SET", "k", "1", "PX", "100")
+	// The count of cached scripts is a signal that reaches a script from outside its transaction.
+	c.Send(oracle.Encode("EVAL", `
+		local function cached() return redis.call('info', 'memory'):match('number_of_cached_scripts:(%d+)') end
+		local before = cached() and redis.call('time')[1]
+		redis.log(redis.LOG_WARNING, 'waiting')
+		repeat until cached() == '0'
+		return {redis.call('time')[1] - before, redis.call('pttl', KEYS[1])}`, "1", "k"))
+	await(t, s, "waiting")
+	s.Clock.Advance(time.Hour)
+	want(t, other, "OK", "SCRIPT", "FLUSH")
+	if got := c.Read().String(); got != "[0, 100]" {
+		t.Errorf("the seconds that passed and the TTL are %s", got)
+	}
+	want(t, c, "nil", "GET", "k")
+}
+
+func TestTooManyWritesAreUndone(t *testing.T) {
+	c := oracle.Dial(t, seeptest.Start(t, noTimeLimit...).Addr, 2)
+	for _, script := range []string{
+		`local s = ('x'):rep(2^20) while true do redis.call('set', KEYS[1], s) end`,
+		`for i = 1, 1000 do redis.call('flushall') redis.call('set', KEYS[1], i) end`,
+	} {
+		want(t, c, "(error) ERR Script stopped and its writes undone: it makes more than", "EVAL", script, "1", "k")
+		want(t, c, "0", "DBSIZE")
+	}
+}
+
+func TestOnlyWritesThatStoodSurviveARestart(t *testing.T) {
+	s := seeptest.Start(t)
+	c := oracle.Dial(t, s.Addr, 2)
+	want(t, c, "(error) ERR user_script", "EVAL", `redis.call('mset', 'a', 1, 'b', 2) error('failed')`, "0")
+	want(t, c, "(error) ERR Script stopped", "EVAL", `redis.call('mset', 'a', 3, 'c', 4) return ('x'):rep(1e9)`, "0")
+	s.Restart()
+	want(t, oracle.Dial(t, s.Addr, 2), `["1", "2", nil]`, "MGET", "a", "b", "c")
+}

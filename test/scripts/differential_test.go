@@ -19,8 +19,8 @@ var (
 	count = flag.Int("scripts", 3000, "scripts of each kind, in each protocol")
 )
 
-// accidents are the parts of a reply that no two servers agree on: addresses, and the sign of NaN.
-var accidents = regexp.MustCompile(`0x[0-9a-f]{9,}|-(nan|NAN)`)
+// accidents are the parts of a reply that mean nothing: addresses, and the signs of NaN and zero.
+var accidents = regexp.MustCompile(`0x[0-9a-f]{9,}|-(nan|NAN|0[^.\dx])`)
 
 func TestGeneratedScriptsMatchRedis(t *testing.T) {
 	kinds := map[string]func(*generator) []string{
@@ -48,6 +48,18 @@ func TestGeneratedScriptsMatchRedis(t *testing.T) {
 					}
 				}
 			})
+		}
+	}
+}
+
+// Damaged scripts may never end, so Redis cannot be asked. Seep must answer each, and not by a panic.
+func TestDamagedScriptsAreAnswered(t *testing.T) {
+	seep := oracle.Dial(t, seeptest.Start(t, "--busy-reply-threshold", "10").Addr, 2)
+	g := &generator{Rand: rand.New(rand.NewPCG(*seed, 0))}
+	for range *count {
+		script := g.damage(g.program() + g.expand(", pcall(function() return <library> end)"))
+		if reply := seep.Do(eval(script)...); strings.Contains(reply.Text, "internal error") {
+			t.Errorf("%s\n%s", script, reply)
 		}
 	}
 }

@@ -111,5 +111,8 @@ var grammar = map[string][]string{
 	"name":    choices(`KEYS[1] ; KEYS[2] ; KEYS[1] .. ':' .. <digit>`),
 	"arguments": choices(`'set', <name>, <printable> ; 'GET', <name> ; 'incrby', <name>, <printable> ; 'del', <name>, <name> ; 'echo', <number>
 		'mget', <name>, <name> ; 'exists', <name> ; 'type', <name> ; 'rename', <name>, <name> ; 'set', <name>, 1, 'NX', 'GET' ; 'ping' ; 'get'
+		'hset', 'h', <small>, <printable> ; 'hincrby', 'h', <small>, <number> ; 'hgetall', 'h' ; 'hmget', 'h', <small>, <small> ; 'hlen', <name>
+		'zadd', 'z', <number>, <small> ; 'zrange', 'z', 0, <small>, 'WITHSCORES' ; 'zscore', 'z', <small> ; 'zremrangebyscore', 'z', '-inf', <number>
+		'rpush', 'l', <printable> ; 'lrange', 'l', <small>, <small> ; 'lpop', 'l', <digit> ; 'sadd', 's', 1 ; 'smembers', 's'
 		'expire', <name>, 1000000 ; 'persist', <name> ; 'multi' ; 'eval', 'return 1', 0 ; 'unknown' ; <any> ; 'get', <any> ; 'config', 'unknown'`),
 }

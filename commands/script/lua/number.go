@@ -88,13 +88,3 @@ func (s *State) ToNumber(v Value) (float64, bool) {
 	}
 	return v.AsNumber()
 }
-
-// Pow returns x^y. Scripts scale by powers of ten, which Go's Pow rounds
-// differently from C's once they no longer fit a mantissa.
-func Pow(x, y float64) float64 {
-	if x == 10 && y == math.Trunc(y) && math.Abs(y) > 22 && math.Abs(y) <= 308 {
-		f, _ := ParseNumber("1e" + strconv.Itoa(int(y)))
-		return f
-	}
-	return math.Pow(x, y)
-}

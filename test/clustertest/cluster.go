@@ -1,0 +1,149 @@
+// Package clustertest runs a cluster of real processes on loopback, and does to
+// it what machines and networks do. A package that uses it calls [Main].
+package clustertest
+
+import (
+	"crypto/tls"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"seep/cluster"
+	"seep/slot"
+)
+
+const (
+	host = "127.0.0.1"
+
+	// Patience bounds every wait. It only matters when a test is failing anyway.
+	Patience = time.Minute
+)
+
+// Cluster is a set of nodes that live until their test ends.
+type Cluster struct {
+	Nodes []*Node
+	// How the clients of this package connect:
+	Password string
+	TLS      *tls.Config
+
+	t       testing.TB
+	network network
+}
+
+// New returns the founders of a cluster, not yet started. Settings are flags.
+func New(t testing.TB, founders int, settings ...string) *Cluster {
+	logging.Disable()
+	c := &Cluster{t: t}
+	for range founders {
+		c.Add()
+	}
+	for _, n := range c.Nodes {
+		n.Settings = append([]string{"--cluster-peers", strings.Join(c.Addrs(), ",")}, settings...)
+	}
+	return c
+}
+
+// Start returns a new cluster that has settled.
+func Start(t testing.TB, founders int, settings ...string) *Cluster {
+	t.Helper()
+	c := New(t, founders, settings...)
+	c.Start()
+	return c
+}
+
+// Start starts the nodes that do not run, and waits for the cluster to settle.
+func (c *Cluster) Start() {
+	c.t.Helper()
+	for _, n := range c.Nodes {
+		if !n.Running() {
+			n.Launch()
+		}
+	}
+	for _, n := range c.Nodes {
+		n.awaitPort()
+	}
+	c.Settle()
+}
+
+// Addrs returns the nodes' addresses for clients.
+func (c *Cluster) Addrs() (addrs []string) {
+	for _, n := range c.Nodes {
+		addrs = append(addrs, n.Addr)
+	}
+	return addrs
+}
+
+// Settle waits until the nodes that run see each other and agree on a leader
+// for each group. If they are all that there are, leadership must be even too.
+func (c *Cluster) Settle() {
+	c.t.Helper()
+	running := slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !n.Running() })
+	Await(c.t, "the cluster to settle", func() bool {
+		var first cluster.Status
+		for i, n := range running {
+			status := n.Status()
+			if i == 0 {
+				first = status
+			}
+			sameLeader := func(a, b cluster.GroupStatus) bool { return a.Leader == b.Leader && a.Term == b.Term }
+			if !settled(status, len(running)) || !slices.EqualFunc(status.Groups, first.Groups, sameLeader) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func settled(status cluster.Status, running int) bool {
+	up, least, most := 0, len(status.Groups), 0
+	for _, n := range status.Nodes {
+		if n.Up {
+			up, least, most = up+1, min(least, n.Leads), max(most, n.Leads)
+		}
+	}
+	return up == running && (status.State == cluster.Degraded || status.State == cluster.OK && most-least <= 1)
+}
+
+// Client returns a cluster client that follows redirections. Like every
+// go-redis client, it sends a command again if its connection breaks.
+func (c *Cluster) Client() *redis.ClusterClient {
+	client := redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs: c.Addrs(), Password: c.Password, TLSConfig: c.TLS,
+		MaxRedirects: 100, MaxRetryBackoff: 200 * time.Millisecond, DialerRetries: 1, ReadTimeout: Patience,
+	})
+	c.t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+// Leader returns a node that runs and says that it leads a key's group.
+func (c *Cluster) Leader(key string) (leader *Node) {
+	c.t.Helper()
+	n := slot.Of([]byte(key))
+	Await(c.t, "a leader of "+key, func() bool {
+		return slices.ContainsFunc(c.Nodes, func(node *Node) bool {
+			leader = node
+			status := node.Status()
+			return slices.ContainsFunc(status.Groups, func(g cluster.GroupStatus) bool {
+				return g.FirstSlot <= n && n <= g.LastSlot && g.Leader == status.Self
+			})
+		})
+	})
+	return leader
+}
+
+// Tag returns a hash tag, with its braces, for a slot of a group.
+func Tag(group cluster.GroupStatus) string { return "{" + slot.Tag(group.FirstSlot) + "}" }
+
+// Await returns once done is true, and fails the test if that takes longer than Patience.
+func Await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for start := time.Now(); !done(); time.Sleep(min(5*time.Millisecond+time.Since(start)/10, 250*time.Millisecond)) {
+		if time.Since(start) > Patience {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

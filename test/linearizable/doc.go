@@ -1,0 +1,15 @@
+// Package linearizable checks that a cluster of real processes behaves as one
+// server that never fails, while its nodes are killed, paused, cut off and
+// restarted, and their clocks are hours apart.
+//
+// Clients record what they asked, when, and what they were told. Porcupine then
+// looks for an order of those operations, each at some moment between its
+// request and its reply, that a plain counter, limiter or challenge would have
+// answered alike. An operation that was refused has to have had no effect. One
+// whose outcome is unknown may take effect at any later time, or never.
+//
+// `make test` has a short run. `make torture` has long ones, and shows that the
+// check fails on a build that replies before a majority has the change.
+//
+//	go test ./test/linearizable -tags torture -run TestLong -seed 7 -faults 200
+package linearizable

@@ -1,0 +1,123 @@
+package linearizable
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"seep/test/clustertest"
+)
+
+var seed = flag.Uint64("seed", 1, "chooses the faults and the operations")
+
+const electionTimeout = 200 * time.Millisecond
+
+func TestMain(m *testing.M) { clustertest.Main(m) }
+
+// A fault befalls a node, or it and another, and returns what ends it.
+type fault struct {
+	name  string
+	begin func(c *clustertest.Cluster, n, other *clustertest.Node) (end func())
+}
+
+var isolation = fault{"isolate", func(c *clustertest.Cluster, n, _ *clustertest.Node) func() { c.Isolate(n); return c.Heal }}
+
+var faults = []fault{
+	isolation,
+	{"kill -9", func(_ *clustertest.Cluster, n, _ *clustertest.Node) func() { n.Kill(); return n.Start }},
+	{"SIGTERM", func(_ *clustertest.Cluster, n, _ *clustertest.Node) func() { n.Stop(); return n.Start }},
+	{"SIGSTOP", func(_ *clustertest.Cluster, n, _ *clustertest.Node) func() {
+		n.Signal(syscall.SIGSTOP)
+		return func() { n.Signal(syscall.SIGCONT) }
+	}},
+	{"cut one way", func(c *clustertest.Cluster, n, other *clustertest.Node) func() { c.Cut(n, other); return c.Heal }},
+	{"deafen", func(c *clustertest.Cluster, n, _ *clustertest.Node) func() {
+		for _, other := range c.Nodes {
+			c.Cut(other, n)
+		}
+		return c.Heal
+	}},
+	{"kill all", func(c *clustertest.Cluster, _, _ *clustertest.Node) func() {
+		for _, n := range c.Nodes {
+			n.Signal(syscall.SIGKILL)
+		}
+		return func() {
+			for _, n := range c.Nodes {
+				n.Wait()
+				n.Start()
+			}
+		}
+	}},
+}
+
+// newCluster returns nodes whose clocks are hours apart.
+func newCluster(t *testing.T, nodes int) *clustertest.Cluster {
+	c := clustertest.New(t, nodes, "--cluster-groups", "6", "--cluster-election-timeout", fmt.Sprint(electionTimeout.Milliseconds()))
+	for i, n := range c.Nodes {
+		n.Skew = time.Duration(i-1) * 25 * time.Hour
+	}
+	return c
+}
+
+// torment puts a cluster through faults, each kind once before any comes
+// again, and returns the keys whose histories are not linearizable.
+func torment(t *testing.T, c *clustertest.Cluster, among []fault, count int) (illegal []string) {
+	c.Start()
+	random := rand.New(rand.NewPCG(*seed, 0))
+	w := newWorkload(t, c.Addrs())
+	stop := w.start(*seed)
+	var order []int
+	for i := range count {
+		if len(order) == 0 {
+			order = random.Perm(len(among))
+		}
+		f, nodes := among[order[0]], random.Perm(len(c.Nodes))
+		order = order[1:]
+		w.progress()
+		// Snapshots trim the logs, so that a node that returns may need one.
+		w.nodes[nodes[1]].Do(t.Context(), "BGSAVE")
+		end := f.begin(c, c.Nodes[nodes[0]], c.Nodes[nodes[1]])
+		time.Sleep(electionTimeout + time.Duration(random.Int64N(int64(3*electionTimeout))))
+		end()
+		if i%2 == 1 {
+			w.progress()
+			w.era.Add(1)
+		}
+	}
+	stop()
+	c.Settle()
+	w.readAll()
+	for _, n := range c.Nodes {
+		if !n.Running() || strings.Contains(n.Log(), "DATA RACE") {
+			t.Errorf("%s has crashed, or has a data race", n.Addr)
+		}
+	}
+	t.Logf("seed %d: %d faults, %d operations, %d of them with an unknown outcome", *seed, count, len(w.history), len(w.history)-int(w.answered.Load()))
+	illegal = check(t, w.history)
+	if len(illegal) > 0 {
+		t.Logf("the history of %s:\n%s", illegal[0], w.describe(illegal[0]))
+	}
+	return illegal
+}
+
+func (w *workload) describe(key string) string {
+	var lines []string
+	for _, op := range w.history {
+		if r := op.Input.(request); r.key == key {
+			lines = append(lines, fmt.Sprintf("%10d µs to %10d: %s %v", op.Call/1000, op.Return/1000, r.verb.name, op.Output))
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, "\n")
+}
+
+func TestShort(t *testing.T) {
+	if illegal := torment(t, newCluster(t, 3), faults, len(faults)); illegal != nil {
+		t.Errorf("not linearizable: %q", illegal)
+	}
+}

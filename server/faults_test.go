@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"seep/clock"
+	"seep/cluster"
 	"seep/commands"
 	"seep/config"
 	"seep/server"
@@ -38,7 +39,7 @@ func newRig(t *testing.T, args ...string) *rig {
 	st := store.New(store.Options{Clock: clock.New(clock.System), Memory: memory})
 	st.Start(r, wheel)
 	t.Cleanup(st.Close)
-	engine := commands.New(commands.Options{Store: st, Memory: memory, Settings: live, Clock: clock.System, Logger: logger})
+	engine := commands.New(commands.Options{Topology: &cluster.Lone{Store: st}, Memory: memory, Settings: live, Clock: clock.System, Logger: logger})
 	t.Cleanup(server.Serve(server.Listeners{{Listener: r}}, server.Options{Engine: engine, Settings: live, Wheel: wheel, Logger: logger}).Close)
 	return r
 }

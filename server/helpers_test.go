@@ -23,7 +23,7 @@ func start(t *testing.T, args ...string) *seeptest.Server {
 	return seeptest.Start(t, append([]string{"--save", "", "--appendonly", "no"}, args...)...)
 }
 
-func dial(t *testing.T, network, address string) net.Conn {
+func dial(t testing.TB, network, address string) net.Conn {
 	t.Helper()
 	conn, err := net.DialTimeout(network, address, patience)
 	must(t, err)
@@ -32,7 +32,7 @@ func dial(t *testing.T, network, address string) net.Conn {
 	return conn
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func must(t *testing.T, err error) {
 }
 
 // eventually waits for something that the server does on its own.
-func eventually(t *testing.T, what string, done func() bool) {
+func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for end := time.Now().Add(patience); !done(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(end) {

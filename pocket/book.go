@@ -54,13 +54,13 @@ func (b *Book) Add(c Counter, owner Owner) {
 	}
 	at, _ := c.Decrement(0)
 	t, p := ticket(at, 0), (*page)(nil)
-	b.pages.Descend(ticket(at, math.MaxUint16), func(last Ticket, lastPage *page) bool {
+	b.pages.Descend(ticket(at, maxPage), func(last Ticket, lastPage *page) bool {
 		if last.instant() == at {
 			t, p = last, lastPage
 		}
 		return false
 	})
-	if p != nil && len(p.owners) >= pageSize && t.page() < math.MaxUint16 {
+	if p != nil && len(p.owners) >= pageSize && t.page() < maxPage {
 		t, p = t+1, nil
 	}
 	if p == nil {

@@ -11,15 +11,18 @@ import (
 // key. The layout is part of the stored format. Numbers are little-endian.
 //
 //	8 bytes   the count
-//	2         the page of its pocket; means nothing outside this process
-//	2, n      a label: whatever else the key needs to remember
+//	2         the top bit says that there is a label; the rest is the page of
+//	          its pocket, which means nothing outside this process
+//	2, n      the label, if any: whatever else the key needs to remember
 //	6+8 each  decrements, by rising instant: the instant and the amount
 type Counter []byte
 
 const (
 	pageAt        = 8
-	labelSizeAt   = 10
-	headerSize    = 12
+	labelled      = 1 << 15
+	maxPage       = labelled - 1
+	headerSize    = 10
+	labelAt       = headerSize + 2
 	instantSize   = 6
 	decrementSize = instantSize + 8
 
@@ -55,7 +58,10 @@ func WithLabel(c Counter, label []byte) Counter {
 
 func appendHeader(dst []byte, count int64, label []byte) []byte {
 	dst = le.AppendUint64(dst, uint64(count))
-	dst = le.AppendUint16(dst, 0)
+	if len(label) == 0 {
+		return le.AppendUint16(dst, 0)
+	}
+	dst = le.AppendUint16(dst, labelled)
 	dst = le.AppendUint16(dst, uint16(len(label)))
 	return append(dst, label...)
 }
@@ -75,10 +81,10 @@ func (c Counter) Count() int64 {
 
 // Label returns the counter's label.
 func (c Counter) Label() []byte {
-	if c == nil {
-		return nil
+	if end := c.offset(0); end > labelAt {
+		return c[labelAt:end]
 	}
-	return c[headerSize:c.offset(0)]
+	return nil
 }
 
 // Len returns the number of pending decrements.
@@ -99,7 +105,7 @@ func (c Counter) Next() int64 {
 }
 
 // Ticket returns where a counter that has decrements is booked.
-func (c Counter) Ticket() Ticket { return ticket(c.Next(), le.Uint16(c[pageAt:])) }
+func (c Counter) Ticket() Ticket { return ticket(c.Next(), le.Uint16(c[pageAt:])&maxPage) }
 
 // Edit is what remains to be done to a counter's bytes after a change:
 // replace Cut bytes at Offset with Insert. Only their owner can resize them.
@@ -161,7 +167,7 @@ func (c Counter) Leak(now int64) Edit {
 
 // Valid reports whether c is well formed and equals the sum of its decrements.
 func (c Counter) Valid() bool {
-	if len(c) < headerSize || len(c) < c.offset(0) || len(c) != c.offset(c.Len()) {
+	if len(c) < headerSize || len(c) < labelAt && c.hasLabel() || len(c) < c.offset(0) || len(c) != c.offset(c.Len()) {
 		return false
 	}
 	left, previous := c.Count(), int64(-1)
@@ -198,11 +204,16 @@ func (c Counter) find(at int64) (i int, amount int64) {
 	return i, 0
 }
 
+func (c Counter) hasLabel() bool { return c[pageAt+1] >= labelled>>8 }
+
 func (c Counter) offset(i int) int {
 	if c == nil {
 		return 0
 	}
-	return headerSize + int(le.Uint16(c[labelSizeAt:])) + i*decrementSize
+	if !c.hasLabel() {
+		return headerSize + i*decrementSize
+	}
+	return labelAt + int(le.Uint16(c[headerSize:])) + i*decrementSize
 }
 
-func (c Counter) setPage(page uint16) { le.PutUint16(c[pageAt:], page) }
+func (c Counter) setPage(page uint16) { le.PutUint16(c[pageAt:], le.Uint16(c[pageAt:])&labelled|page) }

@@ -100,8 +100,7 @@ func addVisitor(c *Call) error {
 	}
 	c.noteHit(c.Arg(0), traffic.Hit{})
 	visited = counter.Label() // the hit may have moved it
-	var buf [captcha.MaxTermsJSON]byte
-	return c.Reply.Bulk(visited.Terms(counter.Count()).AppendJSON(buf[:0]))
+	return c.Reply.Bulk(c.session.terms.JSON(visited.Terms(counter.Count())))
 }
 
 func captchaExists(c *Call) error { return c.Reply.Flag(captchaAt(c.Key(0)) == nil) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"seep/clock"
+	"seep/commands/captcha"
 	"seep/resp"
 	"seep/store"
 	"seep/traffic"
@@ -49,6 +50,7 @@ type Session struct {
 	lastWord    []byte
 	lastLookUp  *command
 	lastCommand *command
+	terms       captcha.TermsCache
 
 	// One reading of the clock serves a few quick commands of a batch: it was
 	// taken after they arrived and before they are answered.

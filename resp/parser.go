@@ -36,7 +36,8 @@ type Parser struct {
 	MaxBulk  int64 // the longest argument
 	Stranger bool  // the client has yet to authenticate, and gets small limits
 
-	args [][]byte
+	args     [][]byte // of all the requests
+	requests []Request
 
 	// Progress through a request that has not all arrived.
 	next    int   // where the next header starts
@@ -45,14 +46,33 @@ type Parser struct {
 	wanted  int64 // where the last argument that was cut short ends
 }
 
-// Parse reads the request at the start of buf, and returns its arguments and
-// its size. A size of 0 asks for another call with the same bytes and more. An
-// empty request has a size and no arguments. The arguments point into buf, and
-// last until the next call.
-func (p *Parser) Parse(buf []byte) (args [][]byte, size int, err error) {
+// Request is a command's name and its arguments.
+type Request = [][]byte
+
+// Parse reads one or a few requests from the start of buf, and returns them and
+// their size. A size of 0 asks for another call with the same bytes and more.
+// An empty request has a size and is left out. The requests point into buf,
+// and last until the next call.
+func (p *Parser) Parse(buf []byte) (requests []Request, size int, err error) {
 	if cap(p.args) > keptArgs {
 		p.args = nil
 	}
+	p.args, p.requests = p.args[:0], p.requests[:0]
+	// A stranger's limits may change with any request.
+	if p.next == 0 && !p.Stranger && p.MaxBulk >= maxShort {
+		if size = p.shortRequests(buf); size > 0 {
+			return p.requests, size, nil
+		}
+	}
+	args, size, err := p.request(buf)
+	if len(args) > 0 {
+		p.requests = append(p.requests, args)
+	}
+	return p.requests, size, err
+}
+
+// request reads one request of any form.
+func (p *Parser) request(buf []byte) (args [][]byte, size int, err error) {
 	switch {
 	case len(buf) == 0:
 		return nil, 0, nil
@@ -65,7 +85,6 @@ func (p *Parser) Parse(buf []byte) (args [][]byte, size int, err error) {
 			return nil, 0, err
 		}
 	}
-	p.args = p.args[:0]
 	if size, err = p.array(buf, true); size == 0 {
 		return nil, 0, err
 	}
@@ -77,7 +96,7 @@ func (p *Parser) Parse(buf []byte) (args [][]byte, size int, err error) {
 func (p *Parser) Wanted() int64 { return p.wanted }
 
 // Release drops the parser's references to the buffer that it last read.
-func (p *Parser) Release() { p.args = nil }
+func (p *Parser) Release() { p.args, p.requests = nil, nil }
 
 func (p *Parser) array(buf []byte, collect bool) (size int, err error) {
 	if p.next == 0 {
@@ -126,16 +145,6 @@ const malformed = math.MinInt64
 // header reads the line at p.next: a type byte and a number. It returns the
 // number and where the line ends, or 0 if it has not all arrived.
 func (p *Parser) header(buf []byte, kind string) (n int64, end int, err error) {
-	// Nearly every header has one or two digits.
-	if h := buf[p.next:]; len(h) >= 5 && h[0] != '\r' {
-		first, second := h[1]-'0', h[2]-'0'
-		if first <= 9 && h[2] == '\r' && h[3] == '\n' {
-			return int64(first), p.next + 4, nil
-		}
-		if first-1 <= 8 && second <= 9 && h[3] == '\r' && h[4] == '\n' {
-			return int64(first*10 + second), p.next + 5, nil
-		}
-	}
 	cr, tooLong := p.find(buf, '\r')
 	if tooLong {
 		return 0, 0, ProtocolError("too big " + kind + " count string")

@@ -17,14 +17,16 @@ func parseAll(p Parser, stream []byte, step int) string {
 		n := min(step, len(stream))
 		buf, stream = append(bytes.Clone(buf), stream[:n]...), stream[n:]
 		for {
-			args, size, err := p.Parse(buf)
+			requests, size, err := p.Parse(buf)
 			if err != nil {
 				return out.String() + strings.TrimPrefix(err.Error(), "ERR Protocol error: ")
 			}
 			if size == 0 {
 				break
 			}
-			fmt.Fprintf(&out, "%q", args)
+			for _, args := range requests {
+				fmt.Fprintf(&out, "%q", args)
+			}
 			buf = buf[size:]
 		}
 	}
@@ -35,7 +37,7 @@ var streams = map[string]string{
 	"*2\r\n$4\r\nECHO\r\n$0\r\n\r\n*1\r\n$3\r\n\r\n\x00\r\n": `["ECHO" ""]["\r\n\x00"]`,
 	"*1\r\n$12\r\nhello, world\r\n":                          `["hello, world"]`,
 	"PING\r\nset k 'a b'\n":                                  `["PING"]["set" "k" "a b"]`,
-	"\r\n*0\r\n*-1\r\n":                                      `[][][]`,
+	"\r\n*0\r\n*-1\r\n":                                      ``,
 	"*1048576\r\n$100\r\n":                                   ``,
 	"PING\r\n*1\r\n$-2\r\n":                                  `["PING"]invalid bulk length`,
 	"*1\r\n$9223372036854775807\r\n":                         `invalid bulk length`,
@@ -100,6 +102,12 @@ func FuzzParseIgnoresHowInputIsCut(f *testing.F) {
 		p := Parser{MaxBulk: 100}
 		if whole, cut := parseAll(p, stream, len(stream)), parseAll(p, stream, int(step)+1); whole != cut {
 			t.Errorf("whole it gives %s, and cut %s", whole, cut)
+		}
+		// Below maxShort, only the general parser runs.
+		if general := parseAll(Parser{MaxBulk: maxShort - 1}, stream, len(stream)); !strings.HasSuffix(general, "invalid bulk length") {
+			if short := parseAll(p, stream, len(stream)); short != general {
+				t.Errorf("the general parser gives %s, and the short one %s", general, short)
+			}
 		}
 	})
 }

@@ -96,7 +96,7 @@ func (c *conn) runBatch() bool {
 	rest := c.input
 	for len(rest) > 0 && !c.session.Closing() {
 		c.parser.Stranger = c.session.Stranger()
-		args, size, err := c.parser.Parse(rest)
+		requests, size, err := c.parser.Parse(rest)
 		if size == 0 && err == nil && int64(len(rest)) >= settings.ClientQueryBufferLimit {
 			err = resp.ProtocolError("request is larger than client-query-buffer-limit")
 		}
@@ -106,10 +106,7 @@ func (c *conn) runBatch() bool {
 		if size == 0 {
 			break
 		}
-		if rest = rest[size:]; len(args) > 0 {
-			c.session.Execute(args)
-		}
-		if c.session.Pending() >= replyBatch && !c.reply() {
+		if rest = rest[size:]; !c.run(requests) {
 			return false
 		}
 	}
@@ -117,6 +114,21 @@ func (c *conn) runBatch() bool {
 		return false
 	}
 	c.keep(rest, settings.ClientQueryBufferLimit)
+	return true
+}
+
+// run runs requests until the session ends, and reports whether the client is still there.
+func (c *conn) run(requests []resp.Request) bool {
+	c.session.Anticipate(requests)
+	for _, args := range requests {
+		c.session.Execute(args)
+		if c.session.Pending() >= replyBatch && !c.reply() {
+			return false
+		}
+		if c.session.Closing() {
+			break
+		}
+	}
 	return true
 }
 

@@ -13,8 +13,8 @@ var errBusyShard = errors.New("ERR a shard is busy")
 
 type shardSet [Shards / 64]uint64
 
-func (s *shardSet) add(n int)      { s[n/64] |= 1 << (n % 64) }
-func (s *shardSet) has(n int) bool { return s[n/64]&(1<<(n%64)) != 0 }
+func (s *shardSet) add(n int)      { s[n>>6] |= 1 << (n & 63) }
+func (s *shardSet) has(n int) bool { return s[n>>6]&(1<<(n&63)) != 0 }
 
 // DeclareShard makes the transaction hold a shard, as declaring one of its keys would.
 func (tx *Tx) DeclareShard(n int) {
@@ -45,16 +45,16 @@ func (tx *Tx) lock(s *Store, now clock.Reading) {
 			sh.mu.Lock()
 			tx.held = append(tx.held, sh)
 			now.Now = max(now.Now, sh.now)
-			if sh.closed {
+			if sh.now = now.Now; sh.closed {
 				tx.err = ErrClosed
 			}
 		}
 	}
-	for _, sh := range tx.held {
-		sh.now = now.Now
+	for i := len(tx.held) - 2; i >= 0; i-- {
+		tx.held[i].now = now.Now
 	}
 	for _, k := range tx.keys[:tx.declared] {
-		k.shard = &s.shards[k.slot/SlotsPerShard]
+		k.shard = &s.shards[uint(k.slot)/SlotsPerShard]
 	}
 	tx.now, tx.millis = now, now.Now.Milli()
 	tx.epoch++

@@ -46,15 +46,25 @@ type Terms struct {
 	Difficulty uint32
 }
 
-// MaxTermsJSON is the most that AppendJSON appends.
-const MaxTermsJSON = 64
-
-// AppendJSON appends the terms as mCaptcha expects them. Every visit pays for
-// this, which is why it does not go through encoding/json.
+// AppendJSON appends the terms as mCaptcha expects them.
 func (t Terms) AppendJSON(dst []byte) []byte {
 	dst = strconv.AppendInt(append(dst, `{"duration":`...), int64(t.Duration/time.Second), 10)
 	dst = strconv.AppendInt(append(dst, `,"difficulty_factor":`...), int64(t.Difficulty), 10)
 	return append(dst, '}')
+}
+
+// TermsCache remembers the JSON of the last terms, which the next visitor most likely gets too.
+type TermsCache struct {
+	terms Terms
+	json  []byte
+}
+
+// JSON returns that of the terms, good until the next call.
+func (c *TermsCache) JSON(t Terms) []byte {
+	if t != c.terms {
+		c.terms, c.json = t, t.AppendJSON(c.json[:0])
+	}
+	return c.json
 }
 
 type level struct {

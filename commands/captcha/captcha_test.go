@@ -31,7 +31,7 @@ func FuzzAcceptedJSONGivesSoundTerms(f *testing.F) {
 	f.Add([]byte(`{"difficulty":500,"duration":30,"challenge":"abc"}`), uint32(0))
 	f.Fuzz(func(t *testing.T, text []byte, count uint32) {
 		check := func(terms Terms) {
-			if out := terms.AppendJSON(nil); terms.Duration <= 0 || terms.Duration > time.Hour || !json.Valid(out) || len(out) > MaxTermsJSON {
+			if out := terms.AppendJSON(nil); terms.Duration <= 0 || terms.Duration > time.Hour || !json.Valid(out) {
 				t.Errorf("the terms are %s", out)
 			}
 		}

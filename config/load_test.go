@@ -61,7 +61,7 @@ func TestDefaults(t *testing.T) {
 		Port: 6379, Bind: []string{"*", "-::*"}, ProtectedMode: true, TLSAuthClients: "yes",
 		Dir: "./seep-data", AppendOnly: true, AppendFsync: "everysec",
 		Save:      []SaveRule{{time.Hour, 1}, {5 * time.Minute, 100}, {time.Minute, 10000}},
-		MaxMemory: 1 << 30, MaxMemoryPolicy: "noeviction", MaxMemoryClients: 512 << 20,
+		MaxMemory: 1 << 30, MaxMemoryPolicy: "noeviction", MaxMemoryClients: 128 << 20,
 		MaxClients: 20000, TCPKeepAlive: 5 * time.Minute, ProtoMaxBulkLen: 64 << 20, ClientQueryBufferLimit: 256 << 20,
 		ClusterGroups: 16, ClusterReplicas: 3, ClusterElectionTimeout: time.Second,
 		Databases: 16, BusyReplyThreshold: 5 * time.Second,

@@ -66,8 +66,8 @@ func (s *Settings) table() []setting {
 			help:       "Cap on memory for data. 0 is no cap."},
 		{name: "maxmemory-policy", preset: "noeviction", value: evictionPolicy(&s.MaxMemoryPolicy), live: true,
 			help: "At the cap, refuse new keys, or evict the least recently used among all keys or among those with a TTL."},
-		{name: "maxmemory-clients", preset: "a quarter of memory, at most 1gb", value: sizeOrPercent(&s.MaxMemoryClients, &s.clientsPercent), live: true,
-			fromMemory: func(memory int64) int64 { return min(memory/4, 1<<30) },
+		{name: "maxmemory-clients", preset: "a sixteenth of memory, at most 1gb", value: sizeOrPercent(&s.MaxMemoryClients, &s.clientsPercent), live: true,
+			fromMemory: func(memory int64) int64 { return min(memory/16, 1<<30) },
 			help:       "Cap on the buffers of all clients together, as a size or a percentage of maxmemory. 0 is no cap."},
 
 		{name: "maxclients", preset: "20000", value: integer(&s.MaxClients, 1, math.MaxUint32), live: true,

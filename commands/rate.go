@@ -1,6 +1,8 @@
 package commands
 
 import (
+	"slices"
+
 	"seep/limiter"
 	"seep/store"
 	"seep/traffic"
@@ -36,6 +38,12 @@ type ruling struct {
 	limiter.Rule
 	next    limiter.State
 	verdict limiter.Verdict
+}
+
+// roomForRulings returns n rulings to fill in. They are reused, so that a decision allocates nothing.
+func (s *Session) roomForRulings(n int) []ruling {
+	s.rulings = slices.Grow(s.rulings[:0], n)
+	return s.rulings[:n]
 }
 
 func rateTake(c *Call) error {
@@ -134,7 +142,9 @@ func rateMeasure(c *Call) error {
 	if err != nil {
 		return err
 	}
-	next, estimate := limiter.Measure(stored, period, c.Tx.Now())
+	var estimate float64
+	next := &c.session.roomForRulings(1)[0].next
+	*next, estimate = limiter.Measure(stored, period, c.Tx.Now())
 	c.Key(0).Set(store.Sliding, next.Bytes(), next.Deadline)
 	c.noteHit(c.Arg(0), traffic.Hit{})
 	return c.Reply.Double(estimate)

@@ -49,8 +49,7 @@ func parseRules(c *Call) ([]ruling, error) {
 	if n == 0 {
 		return nil, errTooManyRules
 	}
-	rulings := slices.Grow(c.session.rulings[:0], n)[:n]
-	c.session.rulings = rulings
+	rulings := c.session.roomForRulings(n)
 	for i, position := range c.positions {
 		// A position counts the command's name, and an index in Args does not.
 		words := c.Args[position-1:]

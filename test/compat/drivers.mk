@@ -8,7 +8,7 @@ CARGO   := cd $(DRIVERS)/mcaptcha && CARGO_TARGET_DIR=$(TOOLS)/cargo cargo
 NODE_PACKAGES   := $(DRIVERS)/node/node_modules/.package-lock.json
 PYTHON_PACKAGES := $(VENV)/installed
 
-.PHONY: drivers lint-drivers
+.PHONY: drivers lint-drivers lint-examples
 
 drivers: $(NODE_PACKAGES) $(PYTHON_PACKAGES)
 	go build -C $(DRIVERS)/golang -o $(TOOLS)/bin/golang-driver
@@ -21,6 +21,13 @@ lint-drivers: $(NODE_PACKAGES) $(PYTHON_PACKAGES)
 	cd $(DRIVERS)/python && $(VENV)/bin/mypy --cache-dir $(TOOLS)/mypy .
 	$(CARGO) fmt --check
 	$(CARGO) clippy --quiet -- -D warnings
+
+lint-examples: $(PYTHON_PACKAGES)
+	$(VENV)/bin/ruff check --no-cache --config $(DRIVERS)/python/pyproject.toml examples/python
+	$(VENV)/bin/ruff format --no-cache --config $(DRIVERS)/python/pyproject.toml --check examples/python
+	$(VENV)/bin/mypy --cache-dir $(TOOLS)/mypy --strict --untyped-calls-exclude redis examples/python
+	luacheck --quiet --std ngx_lua examples/nginx
+	shellcheck examples/nginx/run
 
 $(NODE_PACKAGES): $(DRIVERS)/node/package.json
 	cd $(DRIVERS)/node && npm install --no-audit --no-fund --no-package-lock

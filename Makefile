@@ -4,7 +4,7 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev
 FUZZTIME ?= 15s
 TAGS     := compat,torture
 
-.PHONY: build run test race lint compat torture bench fuzz clean
+.PHONY: build run test race lint compat torture bench pictures fuzz clean
 
 # A static binary in bin/seep.
 build:
@@ -20,7 +20,7 @@ test:
 race:
 	go test -race ./...
 
-lint: lint-drivers
+lint: lint-drivers lint-examples
 	@unformatted=$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go')); \
 		test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }
 	go vet ./...
@@ -43,6 +43,10 @@ torture:
 # Seep against Redis and Valkey; rewrites the figures in docs/performance.md.
 bench:
 	go run ./bench -write $(ARGS)
+
+# The pictures and the table of docs/algorithms.md.
+pictures:
+	go run ./bench/algorithms
 
 # Every fuzz target, for FUZZTIME each. Go fuzzes one target at a time.
 fuzz:

@@ -69,6 +69,8 @@ func (r *run) exercise(g *generator) {
 		r.catchUp()
 		p, args := clients[g.IntN(len(clients))], g.command()
 		switch {
+		case p.inMulti && g.oneIn(40):
+			r.do(p, "DISCARD")
 		case p.inMulti && (args[0] == "SPOP" || g.oneIn(6)):
 			r.do(p, "EXEC")
 		case args[0] == "SPOP":

@@ -65,10 +65,10 @@ var grammar = []form{
 	{1, "PING ?", "value"},
 	{1, "ECHO value", ""},
 
-	{3, "MULTI", ""},
-	{12, "EXEC", ""},
+	{8, "MULTI", ""},
+	{1, "EXEC", ""},
 	{1, "DISCARD", ""},
-	{5, "WATCH key key", ""},
+	{3, "WATCH key key", ""},
 	{1, "UNWATCH", ""},
 
 	{6, "HSET hash member,value+", ""},

@@ -86,6 +86,9 @@ func parseNumKeys(c *Call) (int, error) {
 
 func runScript(c *Call, s *script.Script, keys int) error {
 	session, engine, host := c.session, c.session.engine, &c.session.host
+	if s.Flags.Has(script.NoCluster) && engine.groups > 0 {
+		return errors.New("ERR Can not run script on cluster, 'no-cluster' flag is set.")
+	}
 	askedReadOnly, noWrites := c.command.flags&readOnly != 0, s.Flags.Has(script.NoWrites)
 	if askedReadOnly && s.Flags.Has(script.Declared) && !noWrites {
 		return errors.New("ERR Can not execute a script with write flag using *_ro command.")

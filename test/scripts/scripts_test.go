@@ -124,3 +124,15 @@ func TestOnlyWritesThatStoodSurviveARestart(t *testing.T) {
 	s.Restart()
 	want(t, oracle.Dial(t, s.Addr, 2), `["1", "2", nil]`, "MGET", "a", "b", "c")
 }
+
+func TestNoClusterFlag(t *testing.T) {
+	const script = "#!lua flags=no-cluster\nreturn 1"
+	s := seeptest.Start(t)
+	want(t, oracle.Dial(t, s.Addr, 2), "1", "EVAL", script, "0")
+
+	port := seeptest.FreePort(t)
+	addr := "127.0.0.1:" + port
+	seeptest.Start(t, "--port", port, "--cluster-port", seeptest.FreePort(t),
+		"--cluster-peers", addr, "--cluster-replicas", "1", "--cluster-groups", "2")
+	want(t, oracle.Dial(t, addr, 2), "(error) ERR Can not run script on cluster", "EVAL", script, "0")
+}

@@ -31,8 +31,8 @@ const (
 func twoGenerations(r *rig) disktest.Files {
 	r.run("INCR n", "SET first 'in both snapshots'", "SAVE",
 		"INCR n", "SET second 'in the newer one'", "SAVE",
-		"SET third 'in the log'", "INCR n", "SHUTDOWN NOSAVE")
-	r.Stop()
+		"SET third 'in the log'", "INCR n")
+	r.shutDown("NOSAVE")
 	return r.files()
 }
 

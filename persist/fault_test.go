@@ -204,7 +204,7 @@ func powerCuts(t *testing.T, fsync string) (cuts []powerCut) {
 		case "save":
 			r.run("SAVE")
 		case "restart":
-			r.run("SHUTDOWN NOSAVE")
+			r.shutDown("NOSAVE")
 			r.restart()
 		}
 		if step != "write" || fsync == "always" {

@@ -2,6 +2,8 @@ package persist_test
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -67,6 +69,15 @@ func (r *rig) wantPart(command, part string) {
 func (r *rig) await(command, part string) {
 	r.t.Helper()
 	eventually(r.t, command+" gives "+part, func() bool { return strings.Contains(r.do(command), part) })
+}
+
+// shutDown sends SHUTDOWN from a client that hangs up at once, so that the stop does not wait for it.
+func (r *rig) shutDown(options ...any) {
+	r.t.Helper()
+	if err := r.Client(2).Do(r.t.Context(), append([]any{"SHUTDOWN"}, options...)...).Err(); !errors.Is(err, io.EOF) {
+		r.t.Fatalf("SHUTDOWN %v gave %v", options, err)
+	}
+	r.Stop()
 }
 
 func (r *rig) restart(args ...string) {

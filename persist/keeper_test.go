@@ -220,16 +220,16 @@ func TestSecondServerIsRefused(t *testing.T) {
 
 func TestShutdown(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ appendOnly, save, command, kept string }{
-		{"yes", "", "SHUTDOWN NOSAVE", `"v"`},
-		{"no", "3600 1", "SHUTDOWN", `"v"`},
-		{"no", "3600 1", "SHUTDOWN NOSAVE NOW", "nil"},
-		{"no", "", "SHUTDOWN", "nil"},
-		{"no", "", "SHUTDOWN SAVE", `"v"`},
+	for _, c := range []struct{ appendOnly, save, option, kept string }{
+		{"yes", "", "NOSAVE", `"v"`},
+		{"no", "3600 1", "NOW", `"v"`},
+		{"no", "3600 1", "NOSAVE", "nil"},
+		{"no", "", "NOW", "nil"},
+		{"no", "", "SAVE", `"v"`},
 	} {
 		r := start(t, "--appendonly", c.appendOnly, "--save", c.save)
 		r.run("SET k v")
-		r.want(c.command, "(closed)")
+		r.shutDown(c.option)
 		r.restart()
 		if got := r.do("GET k"); got != c.kept {
 			t.Errorf("%+v: k is %s", c, got)

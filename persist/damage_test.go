@@ -14,6 +14,7 @@ import (
 	"seep/persist"
 	"seep/persist/disk"
 	"seep/persist/disk/disktest"
+	"seep/persist/snapshot"
 )
 
 const (
@@ -171,6 +172,20 @@ func TestSalvage(t *testing.T) {
 		r.crash()
 		r.want("GET n", `"4"`)
 	}
+}
+
+func TestSalvageOfALargeShardKeepsItsOtherChunks(t *testing.T) {
+	t.Parallel()
+	r, long := start(t, "--appendonly", "no"), strings.Repeat("x", snapshot.ChunkSize)
+	r.run("SET {a}1 first"+long, "SET {a}2 second"+long, "SET {a}3 third"+long, "SAVE")
+	from, to := t.TempDir(), t.TempDir()
+	flip(r.files(), "second", olderSnapshot).Write(t, from)
+	losses, err := persist.Salvage(from, to)
+	disktest.Must(t, err)
+	contains(t, fmt.Sprint(losses), "1 of the 256 shards")
+	disktest.Must(t, r.startOn(disktest.Read(t, to)))
+	r.want("EXISTS {a}1 {a}3", "2")
+	r.want("EXISTS {a}2", "0")
 }
 
 func TestSalvageDropsAValueThatItWouldGarble(t *testing.T) {

@@ -2,6 +2,7 @@ package persist_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,10 +29,8 @@ func (r *rig) breakDisk() (set func(disk.Hook)) {
 
 func failing(err error, ops ...disk.Op) disk.Hook {
 	return func(op disk.Op, _ string) error {
-		for _, fails := range ops {
-			if op == fails {
-				return err
-			}
+		if slices.Contains(ops, op) {
+			return err
 		}
 		return nil
 	}

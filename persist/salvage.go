@@ -46,6 +46,9 @@ type salvage struct {
 	dir     *disk.Dir
 	reading clock.Reading // the latest seen
 	losses  []string
+
+	gapped  [store.Shards]bool // the shard may lack effects that later ones build on
+	dropped int                // effects left out for that reason
 }
 
 func (s *salvage) lost(format string, args ...any) {
@@ -95,6 +98,7 @@ func (s *salvage) loadShards() (err error) {
 		i := slices.IndexFunc(candidates, part.whole)
 		if i < 0 && trimmed != nil {
 			broken++
+			s.gapped[shard] = true
 			i = slices.IndexFunc(candidates, part.begins)
 		}
 		if i >= 0 {
@@ -110,12 +114,14 @@ func (s *salvage) loadShards() (err error) {
 }
 
 func (s *salvage) loadShard(shard int, chunks part) error {
-	for _, index := range slices.Sorted(maps.Keys(chunks)) {
+	for n, index := range slices.Sorted(maps.Keys(chunks)) {
 		chunk, err := io.ReadAll(chunks[index])
 		if err != nil {
 			return err
 		}
-		if err := s.Load(shard, index, chunk); err != nil {
+		if index > n {
+			s.dropped += s.Store.ApplyAfterGap(s.instants[shard], chunk, func(int) bool { return false })
+		} else if err := s.Load(shard, index, chunk); err != nil {
 			return err
 		}
 	}
@@ -124,18 +130,17 @@ func (s *salvage) loadShard(shard int, chunks part) error {
 }
 
 func (s *salvage) replayLog() error {
-	var (
-		reached          = slices.Min(s.Positions[:])
-		missing, dropped int
-	)
+	reached, missing := slices.Min(s.Positions[:]), 0
 	reachedEnd, err := wal.Salvage(s.dir, store.Format, func(_ uint64, payload []byte) error {
 		frame := readFrame(payload)
-		missing += int(max(frame.before, reached) - reached)
-		skip := func(shard int) bool { return frame.position <= s.Positions[shard] }
+		if frame.before > reached {
+			missing += int(frame.before - reached)
+			for shard, position := range s.Positions {
+				s.gapped[shard] = s.gapped[shard] || position < frame.before
+			}
+		}
 		for frame.next() {
-			if missing+len(s.losses) > 0 {
-				dropped += s.Store.ApplyAfterGap(frame.at, frame.effects, skip)
-			} else if err := s.Store.Apply(frame.at, frame.effects, skip); err != nil {
+			if err := s.record(&frame); err != nil {
 				return err
 			}
 		}
@@ -145,13 +150,19 @@ func (s *salvage) replayLog() error {
 	if missing > 0 {
 		s.lost("up to %d records of the log are unreadable or gone", missing)
 	}
-	if dropped > 0 {
-		s.lost("%d later changes were left out, because they build on what is lost", dropped)
+	if s.dropped > 0 {
+		s.lost("%d later changes were left out, because they build on what is lost", s.dropped)
 	}
 	if !reachedEnd {
 		s.lost("the log may have gone on beyond the last record that could be read")
 	}
 	return err
+}
+
+func (s *salvage) record(frame *frameReader) error {
+	held := func(shard int) bool { return frame.position <= s.Positions[shard] }
+	s.dropped += s.Store.ApplyAfterGap(frame.at, frame.effects, func(shard int) bool { return held(shard) || !s.gapped[shard] })
+	return s.Store.Apply(frame.at, frame.effects, func(shard int) bool { return held(shard) || s.gapped[shard] })
 }
 
 // write makes a directory that holds one snapshot and an empty log.

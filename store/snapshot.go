@@ -18,6 +18,7 @@ type Image struct {
 
 	databases [Databases]table.Frozen
 	filled    [Databases]bool
+	chunk     []byte // kept for its memory
 }
 
 // snapshot is the state of a call to [Store.Snapshot].
@@ -123,7 +124,8 @@ func (snap *snapshot) drain(save func(*Image) error) error {
 // until the next.
 func (im *Image) Chunks(size int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		var chunk []byte
+		chunk := im.chunk[:0]
+		defer func() { im.chunk = chunk }()
 		add := func(db int, e table.Entry, c *change) bool {
 			chunk, _ = appendEffect(chunk, im.Shard, db, &table.Key{Name: e.Name(), Apart: e.Apart()}, c)
 			if len(chunk) < size {

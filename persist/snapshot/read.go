@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"runtime"
@@ -74,7 +75,7 @@ func (r *Reader) verify(format uint32) (err error) {
 	if err != nil {
 		return err
 	}
-	sum, err := checksumFile(f, body)
+	sum, err := checksumAll(io.NewSectionReader(f, 0, body))
 	if err == nil && values != stamp(format, body, sum).Values {
 		return r.dir.Damaged(r.name, "it fails its checksum")
 	}

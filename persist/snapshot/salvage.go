@@ -56,7 +56,7 @@ func (r *Remains) search() error {
 			first = new(h)
 		}
 		data := io.NewSectionReader(r.file, offset+chunkOverhead-1, int64(h.length))
-		sum, err := checksumFile(data, data.Size())
+		sum, err := checksumAll(io.NewSectionReader(data, 0, data.Size()))
 		if err != nil {
 			return err
 		}

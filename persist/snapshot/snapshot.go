@@ -18,7 +18,7 @@ import (
 
 const (
 	// ChunkSize is a good size for a chunk: much faster than a put per key, and cheap to buffer.
-	ChunkSize = 1 << 20
+	ChunkSize = 256 << 10
 
 	layout = 1
 
@@ -70,10 +70,10 @@ func decodeChunkHeader(b []byte) (h chunkHeader, ok bool) {
 
 func checksum(b []byte) uint32 { return crc32.Checksum(b, disk.Castagnoli) }
 
-// checksumFile returns the checksum of the first size bytes of f.
-func checksumFile(f io.ReaderAt, size int64) (uint32, error) {
+// checksumAll returns the checksum of all that r yields.
+func checksumAll(r io.Reader) (uint32, error) {
 	sum := crc32.New(disk.Castagnoli)
-	_, err := io.CopyBuffer(sum, io.NewSectionReader(f, 0, size), make([]byte, 256<<10))
+	_, err := io.Copy(sum, r)
 	return sum.Sum32(), err
 }
 

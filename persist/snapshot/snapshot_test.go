@@ -56,7 +56,7 @@ func load(t testing.TB, dir *disk.Dir, scale int) error {
 }
 
 func TestRoundTrip(t *testing.T) {
-	for _, scale := range []int{0, 100, ChunkSize / 2} {
+	for _, scale := range []int{0, 100, 2 * ChunkSize} {
 		disktest.Must(t, load(t, write(t, scale), scale))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -16,10 +17,10 @@ import (
 
 const (
 	// batchSize bounds the dirty pages that bbolt holds in memory.
-	batchSize = 2 << 20
+	batchSize = 1 << 20
 	// syncSize bounds those that the kernel holds: one sync of a whole large
 	// file would hold up the log, which shares the disk.
-	syncSize = 16 << 20
+	syncSize = 8 << 20
 )
 
 // Writer adds chunks to a snapshot. It is not safe for concurrent use.
@@ -30,6 +31,7 @@ type Writer struct {
 	counts   map[uint32]uint32 // chunks by part
 	batch    []byte            // encoded chunks that bbolt has yet to get
 	unsynced int
+	pacer    pacer
 }
 
 // Write makes the named snapshot from the chunks that fill adds and the manifest
@@ -60,6 +62,7 @@ func (w *Writer) Add(part int, chunk []byte) error {
 	if part < 0 || part >= tablePart || len(chunk) > bbolt.MaxValueSize-chunkOverhead {
 		return fmt.Errorf("a snapshot cannot hold a chunk of %d bytes in part %d", len(chunk), part)
 	}
+	w.pacer.yield()
 	w.add(uint32(part), chunk)
 	if len(w.batch) < batchSize {
 		return nil
@@ -115,7 +118,7 @@ func seal(f *disk.File, format uint32) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	sum, err := checksumFile(f, info.Size())
+	sum, err := checksumAll(io.TeeReader(io.NewSectionReader(f, 0, info.Size()), new(pacer)))
 	if err != nil {
 		return 0, err
 	}

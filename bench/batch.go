@@ -53,7 +53,7 @@ func (r row) sides(l *lab) []side {
 	if peers == nil {
 		peers = []*product{redisServer, valkeyServer}
 	}
-	sides := []side{{seepServer, r.load, r.pipeline}}
+	sides := []side{{cmp.Or(r.seep, seepServer), r.load, r.pipeline}}
 	for _, p := range peers {
 		if l.programs[p.program] != "" {
 			sides = append(sides, side{p, cmp.Or(r.peerLoad, r.load), r.pipeline})

@@ -42,11 +42,12 @@ type lab struct {
 
 	servers  []*server
 	fixtures map[side]*fixture // by product and load
+	fleets   map[*product]*fleet
 }
 
 func newLab(o *options) (*lab, error) {
 	dir, err := os.MkdirTemp("", "seep-bench-")
-	return &lab{options: o, dir: dir, programs: map[string]string{}, fixtures: map[side]*fixture{}}, err
+	return &lab{options: o, dir: dir, programs: map[string]string{}, fixtures: map[side]*fixture{}, fleets: map[*product]*fleet{}}, err
 }
 
 // equip finds the programs, builds Seep if need be, and moves this process, and
@@ -132,6 +133,7 @@ func (l *lab) clear() error {
 	}
 	l.servers = nil
 	clear(l.fixtures)
+	clear(l.fleets)
 	return err
 }
 

@@ -28,7 +28,7 @@ type options struct {
 	write    bool
 	list     bool
 
-	seep, redis, valkey, benchmark string
+	seep, redis, valkey, benchmark, cli string
 }
 
 func main() {
@@ -45,6 +45,7 @@ func main() {
 	flag.StringVar(&o.redis, "redis", "redis-server", "the Redis `program`")
 	flag.StringVar(&o.valkey, "valkey", "valkey-server", "the Valkey `program`")
 	flag.StringVar(&o.benchmark, "benchmark", "redis-benchmark", "the redis-benchmark `program`")
+	flag.StringVar(&o.cli, "cli", "redis-cli", "the redis-cli `program`")
 	flag.Parse()
 
 	if err := run(&o); err != nil {

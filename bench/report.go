@@ -46,7 +46,7 @@ func (r result) lines() []line {
 func (r result) rival() *series {
 	var best *series
 	for _, s := range r.series[1:] {
-		eligible := r.goal.ratio != 0 && (r.goal.against == nil || r.goal.against == s.product)
+		eligible := r.goal != (goal{}) && (r.goal.against == nil || r.goal.against == s.product)
 		if eligible && (best == nil || r.table.advantage(s.median(0)/best.median(0)) > 1) {
 			best = s
 		}
@@ -60,6 +60,12 @@ func (r result) judge(rival *series) (goal, verdict string) {
 	goal = fmt.Sprint("≥ ", r.goal.ratio)
 	if r.table.lowerIsBetter {
 		goal = fmt.Sprint("≤ ", r.goal.ratio)
+	}
+	if limit := r.goal.atMost; limit != 0 {
+		goal, met = fmt.Sprint("at most ", limit), true
+		for column := range r.table.columns {
+			met = met && ours.median(column) <= limit
+		}
 	}
 	if r.goal.lessCPU {
 		goal += " and less CPU"

@@ -15,6 +15,7 @@ type row struct {
 	pipeline int // for throughput
 	load     *load
 	peerLoad *load      // nil: the same load
+	seep     *product   // nil: a lone node
 	peers    []*product // nil: Redis and Valkey
 	goal     goal
 }
@@ -23,6 +24,7 @@ type row struct {
 type goal struct {
 	ratio   float64
 	against *product // nil: whichever peer does best
+	atMost  float64  // in place of a ratio: a bound on each of Seep's own figures
 	lessCPU bool     // Seep must also spend less CPU per request than that peer
 }
 
@@ -32,7 +34,7 @@ type batch []row
 
 // tables is the order of measurement within a batch. Memory comes first, as it
 // needs a process that has done nothing else.
-var tables = []*table{throughput, memory, stalls, restart}
+var tables = []*table{throughput, memory, stalls, restart, clusterIdle, clusterThroughput, failover}
 
 func allRows() []batch {
 	onRedis := []*product{redisServer}
@@ -70,7 +72,22 @@ func allRows() []batch {
 			{name: "Stall, 1M keys expire", table: stalls, load: expiring, goal: goal{ratio: 0.33}},
 			{name: "Stall, 1M counters leak vs expire", table: stalls, load: leaking, peerLoad: expiring, goal: goal{ratio: 0.33}},
 		},
+		onClusters(
+			row{name: "Cluster, idle", table: clusterIdle},
+			row{name: "Cluster, INCR, pipeline 1", table: clusterThroughput, pipeline: 1},
+			row{name: "Cluster, INCR, pipeline 16", table: clusterThroughput, pipeline: 16, goal: goal{ratio: 0.5}},
+			row{name: "Cluster, failover", table: failover, goal: goal{atMost: 2}},
+		),
 	}
+}
+
+// onClusters has rows compare a cluster of Seep with one of Redis.
+// redis-benchmark puts their keys under a hash tag for each slot.
+func onClusters(rows ...row) batch {
+	for i := range rows {
+		rows[i].seep, rows[i].peers, rows[i].load = seepCluster, []*product{redisCluster}, incr.over(10)
+	}
+	return rows
 }
 
 // oneKey is the basic commands on a single key, with the goal for those that

@@ -29,6 +29,15 @@ type server struct {
 
 // start runs a product on a free port and an empty directory until the batch ends.
 func (l *lab) start(ctx context.Context, p *product) (*server, error) {
+	s, err := l.prepare(p)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.launch(ctx)
+}
+
+// prepare is start without the launch.
+func (l *lab) prepare(p *product) (*server, error) {
 	port, err := freePort()
 	if err != nil {
 		return nil, err
@@ -43,7 +52,7 @@ func (l *lab) start(ctx context.Context, p *product) (*server, error) {
 	}
 	s := &server{argv: argv, dir: dir, port: port, kill: func() {}}
 	l.servers = append(l.servers, s)
-	return s, s.launch(ctx)
+	return s, nil
 }
 
 func freePort() (string, error) {
@@ -91,7 +100,8 @@ func (s *server) serving(ctx context.Context) (bool, error) {
 	if err == nil && !strings.Contains(info, fmt.Sprintf("process_id:%d\r\n", s.process.Pid)) {
 		return false, fmt.Errorf("another server answers on port %s", s.port)
 	}
-	return err == nil && s.client.DBSize(ctx).Err() == nil, nil
+	// A cluster's node has no data to serve until the others are up.
+	return err == nil && (strings.Contains(info, "redis_mode:cluster") || s.client.DBSize(ctx).Err() == nil), nil
 }
 
 // cpu is the user and system time that the process has used, in seconds.

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+var (
+	seepCluster  = &product{"Seep, 3 nodes", "Seep", nil}
+	redisCluster = &product{"Redis, 6 nodes", "Redis", []string{"--save", "", "--appendonly", "yes", "--cluster-enabled", "yes"}}
+)
+
+// A fleet is a cluster in which three nodes serve the slots.
+type fleet struct {
+	nodes    []*server
+	requests int64 // sent so far, each of which adds 1 to a key
+}
+
+// fleet gives the batch's cluster of a product, starting it on first use.
+func (l *lab) fleet(ctx context.Context, p *product) (*fleet, error) {
+	if f := l.fleets[p]; f != nil {
+		return f, nil
+	}
+	f := new(fleet)
+	var addrs []string
+	for range map[*product]int{seepCluster: 3, redisCluster: 6}[p] {
+		s, err := l.prepare(p)
+		if err != nil {
+			return nil, err
+		}
+		f.nodes, addrs = append(f.nodes, s), append(addrs, "127.0.0.1:"+s.port)
+	}
+	for _, s := range f.nodes {
+		bus, err := freePort()
+		if err != nil {
+			return nil, err
+		}
+		if s.argv = append(s.argv, "--cluster-port", bus); p == seepCluster {
+			s.argv = append(s.argv, "--cluster-peers", strings.Join(addrs, ","))
+		}
+		if err := s.launch(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if p == redisCluster {
+		create := slices.Concat([]string{l.cli, "--cluster", "create"}, addrs, []string{"--cluster-replicas", "1", "--cluster-yes"})
+		if _, err := output(ctx, create...); err != nil {
+			return nil, err
+		}
+	}
+	l.fleets[p] = f
+	return f, f.settle(ctx)
+}
+
+// settle waits until all nodes have agreed, for a few seconds, on three primaries
+// and on no failure, and each replica has its primary's data.
+func (f *fleet) settle(ctx context.Context) error {
+	const calm = 3 * time.Second
+	var last string
+	var since time.Time
+	return await(ctx, "the cluster to settle", 100*time.Millisecond, func() (bool, error) {
+		epochs, err := f.epochs(ctx)
+		for _, s := range f.nodes {
+			state := s.client.ClusterInfo(ctx).Val() + s.client.ClusterNodes(ctx).Val() + s.client.Info(ctx, "replication").Val()
+			if !strings.Contains(state, "cluster_state:ok") || !strings.Contains(state, "cluster_size:3") ||
+				strings.Contains(state, ",fail") || strings.Contains(state, "master_link_status:down") {
+				last = ""
+			}
+		}
+		if epochs != last {
+			last, since = epochs, time.Now()
+		}
+		return time.Since(since) >= calm, err
+	})
+}
+
+// epochs returns a text that changes with every election.
+func (f *fleet) epochs(ctx context.Context) (epochs string, err error) {
+	for _, s := range f.nodes {
+		info, err := s.client.ClusterInfo(ctx).Result()
+		_, rest, found := strings.Cut(info, "cluster_current_epoch:")
+		if !found {
+			return "", fmt.Errorf("CLUSTER INFO gave %q, %w", info, err)
+		}
+		epoch, _, _ := strings.Cut(rest, "\r")
+		epochs += epoch + " "
+	}
+	return epochs, nil
+}
+
+func (f *fleet) cpu(ctx context.Context) (sum float64, err error) {
+	for _, s := range f.nodes {
+		seconds, err := s.cpu(ctx)
+		if err != nil {
+			return 0, err
+		}
+		sum += seconds
+	}
+	return sum, nil
+}
+
+// sum adds up the numbers in all keys.
+func (f *fleet) sum(ctx context.Context) (sum int64, err error) {
+	for _, s := range f.nodes {
+		if !strings.Contains(s.client.Info(ctx, "replication").Val(), "role:master") {
+			continue
+		}
+		keys, err := s.client.Keys(ctx, "*").Result()
+		if err != nil {
+			return 0, err
+		}
+		replies, err := s.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+			for _, key := range keys {
+				pipe.IncrBy(ctx, key, 0)
+			}
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+		for _, reply := range replies {
+			sum += reply.(*redis.IntCmd).Val()
+		}
+	}
+	return sum, nil
+}

@@ -16,11 +16,12 @@ var scenarios = map[string]func(ctx context.Context, addr string){
 	"redis_rate": exercising(redisRate),
 	"ulule":      exercising(ulule),
 	"rueidis":    cacheWithRueidis,
+	"cluster":    serveCluster,
 }
 
 func main() {
 	if len(os.Args) != 3 || scenarios[os.Args[2]] == nil {
-		log.Fatal("usage: golang HOST:PORT redis_rate|ulule|rueidis")
+		log.Fatal("usage: golang HOST:PORT redis_rate|ulule|rueidis|cluster")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()

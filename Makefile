@@ -4,7 +4,7 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev
 FUZZTIME ?= 15s
 TAGS     := compat,torture
 
-.PHONY: build run test race lint compat torture bench pictures fuzz clean
+.PHONY: build run cluster test race lint compat torture bench pictures fuzz clean
 
 # A static binary in bin/seep.
 build:
@@ -13,6 +13,16 @@ build:
 # Settings go in ARGS, as in: make run ARGS='--port 7000'
 run: build
 	bin/seep $(ARGS)
+
+# Three nodes on this machine, until Ctrl-C. Their data stays in seep-cluster.
+CLUSTER_PORTS ?= 7001 7002 7003
+cluster: build
+	@trap 'kill $$nodes 2>/dev/null; wait' INT TERM; \
+	for port in $(CLUSTER_PORTS); do \
+		bin/seep --bind 127.0.0.1 --port $$port --dir seep-cluster/$$port \
+			--cluster-peers '$(addprefix 127.0.0.1:,$(CLUSTER_PORTS))' $(ARGS) & nodes="$$nodes $$!"; \
+	done; \
+	wait
 
 test:
 	go test ./...

@@ -41,7 +41,7 @@ func (c *Cluster) greeting() greeting {
 // a charter that does not name it, and stops: it has forgotten its votes and
 // the entries that it acknowledged, so it must not pass for its former self.
 func (c *Cluster) found() {
-	for complaint := ""; ; {
+	for told := (complaints{}); ; {
 		charter, err := c.canvass()
 		if err == nil {
 			c.post(func() {
@@ -51,10 +51,9 @@ func (c *Cluster) found() {
 			})
 			return
 		}
-		if cause := rootCause(err); c.ctx.Err() == nil && cause != complaint {
+		c.post(func() { c.waiting = err.Error() })
+		if c.ctx.Err() == nil && told.isNew(err) {
 			c.opts.Logger.Info("waiting to found the cluster", "for", err)
-			c.post(func() { c.waiting = err.Error() })
-			complaint = cause
 		}
 		if !c.pause(c.tickInterval()) {
 			return

@@ -34,6 +34,8 @@ type group struct {
 
 	leader roster.ID // 0 if none is known
 	time   groupTime
+	// probing says that Raft may answer a heartbeat with an empty append, to find out what was lost.
+	probing bool
 
 	// handed is the last committed entry that the replica has been given, and
 	// applied the last that it is done with.
@@ -109,6 +111,7 @@ func (g *group) step(m *pb.Message) {
 			"its directory is an old copy, so it has to be replaced", m.GetCommit(), last))
 		return
 	}
+	g.probing = g.probing || m.GetType() == pb.MsgHeartbeatResp
 	_ = g.raft.Step(m) // fails for a reply from a node that has left the group
 }
 
@@ -120,6 +123,9 @@ func (g *group) deliver(m *pb.Message) {
 		_ = g.raft.Step(m) // fails only if this node has left the group
 	case m.GetType() == pb.MsgSnap:
 		g.sendSnapshot(m)
+	case m.GetType() == pb.MsgApp && len(m.Entries) == 0 && !g.probing:
+		// It brings only the commit index, as the next entries or heartbeat will.
+		// Leaving it out, and so its answer, halves the traffic.
 	case c.peers[to] != nil:
 		c.peers[to].send(g.number, m)
 	}
@@ -143,6 +149,7 @@ func (g *group) advance() {
 			}
 		}
 	}
+	g.probing = false
 }
 
 // followRaft notices a new leader or term.

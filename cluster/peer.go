@@ -38,23 +38,28 @@ func (p *peer) connect(bus string) {
 	link, hello := transport.NewLink(), c.hello(purposeLink, p.id)
 	p.bus, p.link, p.hangUp = bus, link, hangUp
 	c.running.Go(func() {
-		for complaint := ""; ctx.Err() == nil; c.pause(c.tickInterval()) {
+		for told := (complaints{}); ctx.Err() == nil; c.pause(c.tickInterval()) {
 			err := c.network.Dial(ctx, bus, hello, func(conn *transport.Conn) error {
-				complaint = ""
+				clear(told)
 				return link.Pump(conn, func() { c.post(c.report) })
 			})
-			if cause := rootCause(err); ctx.Err() == nil && cause != complaint {
+			if ctx.Err() == nil && told.isNew(err) {
 				c.opts.Logger.Warn("cannot reach a node; will keep trying", "node", p.id, "address", bus, "error", err)
-				complaint = cause
 			}
 		}
 	})
 }
 
-// rootCause leaves out the details, such as ports, in which repeats of one failure differ.
-func rootCause(err error) string {
+// complaints keeps a failure that repeats from filling the log.
+type complaints map[string]bool
+
+// isNew goes by the root cause alone, since repeats differ in details such as ports.
+func (told complaints) isNew(err error) bool {
 	text := err.Error()
-	return text[strings.LastIndexByte(text, ':')+1:]
+	cause := text[strings.LastIndexByte(text, ':')+1:]
+	known := told[cause]
+	told[cause] = true
+	return !known
 }
 
 func (p *peer) send(group int, m *pb.Message) {

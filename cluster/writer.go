@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"runtime"
+
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"seep/cluster/raftlog"
@@ -77,6 +79,8 @@ func (c *Cluster) writeLog() {
 		case <-c.ctx.Done():
 			return
 		case updates := <-c.writes:
+			// The links were woken too. On one core they would wait for the sync.
+			runtime.Gosched()
 			if err := c.log.Write(updates); err != nil {
 				c.stop(err)
 				return

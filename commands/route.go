@@ -81,11 +81,12 @@ func (s *Session) claimNested(keys []*store.Key) error {
 		return nil
 	}
 	routed := s.slot != noSlot
-	if s.claim(keys) != nil && routed {
-		return errNonLocal
-	}
-	if !routed && s.slot != noSlot {
+	crosses := s.claim(keys) != nil
+	switch {
+	case !routed && s.slot != noSlot:
 		s.tx.Abort(errFoundSlot)
+	case crosses:
+		return errNonLocal
 	}
 	return nil
 }

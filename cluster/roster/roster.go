@@ -101,7 +101,7 @@ func Found(members []Member, groups, replicas int) *Roster {
 }
 
 // place gives each node a run of groups to lead. The other replicas go to the
-// nodes that hold least, and the second place to whichever of those has least
+// nodes that will hold least, and the second place to whichever of those has least
 // often followed this leader, so that a failed node's work is shared out.
 func place(nodes []ID, groups, replicas int) [][]ID {
 	placement := make([][]ID, groups)
@@ -110,8 +110,14 @@ func place(nodes []ID, groups, replicas int) [][]ID {
 		placement[g] = []ID{nodes[g*len(nodes)/groups]}
 		held[placement[g][0]]++
 	}
-	for g, row := range placement {
-		first := row[0]
+	// Taking the runs in turn keeps the last of them from having no choice.
+	order := make([]int, groups)
+	for g := range order {
+		order[g] = g
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return a*len(nodes)%groups - b*len(nodes)%groups })
+	for _, g := range order {
+		first := placement[g][0]
 		others := slices.DeleteFunc(slices.Clone(nodes), func(id ID) bool { return id == first })
 		slices.SortStableFunc(others, func(a, b ID) int { return held[a] - held[b] })
 		others = others[:replicas-1]
@@ -121,7 +127,7 @@ func place(nodes []ID, groups, replicas int) [][]ID {
 				seconds[[2]ID{first, id}]++
 			}
 		}
-		placement[g] = append(row, others...)
+		placement[g] = append(placement[g], others...)
 	}
 	return placement
 }

@@ -38,11 +38,18 @@ type Server struct {
 // Start starts a server with the given flags, and stops it when the test ends.
 func Start(t testing.TB, args ...string) *Server {
 	t.Helper()
+	s := New(t, args...)
+	s.Restart()
+	return s
+}
+
+// New is Start for a server that has an address but does not run yet.
+func New(t testing.TB, args ...string) *Server {
+	t.Helper()
 	s := &Server{Dir: t.TempDir(), Clock: clock.NewManual(Epoch), t: t, args: args}
 	port := FreePort(t)
 	s.Addr = net.JoinHostPort("127.0.0.1", port)
 	t.Cleanup(s.Stop)
-	s.Restart()
 	return s
 }
 

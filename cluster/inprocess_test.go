@@ -1,0 +1,111 @@
+package cluster_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"seep/persist/disk/disktest"
+	"seep/test/clustertest"
+	"seep/test/oracle"
+	"seep/test/seeptest"
+)
+
+var update = flag.Bool("update", false, "write the fixture of the current format anew")
+
+// trio is a cluster of one group in this process, whose clocks move only when told to.
+type trio []*seeptest.Server
+
+func (servers trio) advance(d time.Duration) {
+	for _, s := range servers {
+		s.Advance(d)
+	}
+}
+
+// leader returns the server that serves the slots, and a client of it.
+func (servers trio) leader(t *testing.T) (leader *seeptest.Server, client *oracle.Client) {
+	t.Helper()
+	clustertest.Await(t, "a leader", func() bool {
+		return slices.ContainsFunc(servers, func(s *seeptest.Server) bool {
+			leader = s
+			return s.Client(2).Exists(t.Context(), "k").Err() == nil
+		})
+	})
+	return leader, oracle.Dial(t, leader.Addr, 2)
+}
+
+func TestTimeGoesOnAcrossLeadersWithWrongClocks(t *testing.T) {
+	t.Parallel()
+	for _, skew := range []time.Duration{time.Hour, -time.Hour} {
+		t.Run(skew.String(), func(t *testing.T) {
+			servers := trio{seeptest.New(t), seeptest.New(t), seeptest.New(t)}
+			slices.SortFunc(servers, func(a, b *seeptest.Server) int { return strings.Compare(a.Addr, b.Addr) })
+			peers := servers[0].Addr + "," + servers[1].Addr + "," + servers[2].Addr
+			for i, s := range servers {
+				s.Clock.Step(time.Duration(i) * skew)
+				disktest.Must(t, s.TryRestart("--cluster-peers", peers, "--cluster-groups", "1", "--cluster-port", seeptest.FreePort(t)))
+			}
+			_, client := servers[:1].leader(t)
+			converse(t, client, "MCAPTCHA_CACHE.COUNT c 10", "OK", "MCAPTCHA_CACHE.COUNT c 20", "OK", "MCAPTCHA_CACHE.COUNT c 30", "OK")
+			servers.advance(10 * time.Second)
+			converse(t, client, "MCAPTCHA_CACHE.GET c", "2")
+			servers.advance(5 * time.Second) // of which the log knows nothing
+
+			servers[0].Stop()
+			leader, client := servers[1:].leader(t)
+			wall, _ := leader.Clock.Read()
+			inAMinute := fmt.Sprint(wall/int64(time.Second) + 60)
+			converse(t, client, "MCAPTCHA_CACHE.GET c", "2", "SET k v EXAT "+inAMinute, "OK", "TTL k", "60", "EXPIRETIME k", inAMinute)
+			servers.advance(5*time.Second - time.Millisecond)
+			converse(t, client, "MCAPTCHA_CACHE.GET c", "2")
+			servers.advance(time.Millisecond)
+			converse(t, client, "MCAPTCHA_CACHE.GET c", "1")
+
+			// The time during which all nodes are down counts too.
+			servers[1].Stop()
+			servers[2].Stop()
+			servers.advance(5 * time.Second)
+			servers[1].Restart()
+			servers[2].Restart()
+			clustertest.Await(t, "the time to live", func() bool {
+				leader, _ := servers[1:].leader(t)
+				ttl, err := leader.Client(2).TTL(t.Context(), "k").Result()
+				if err == nil && ttl != 50*time.Second {
+					t.Errorf("the key has %v left, want 50s", ttl)
+				}
+				return err == nil
+			})
+		})
+	}
+}
+
+// TestFixture starts from a directory that an earlier build wrote, with a
+// snapshot and a log after it. A new format gets a new fixture beside the old.
+func TestFixture(t *testing.T) {
+	t.Parallel()
+	const fixture = "testdata/format-1"
+	start := func(files disktest.Files) (*seeptest.Server, *oracle.Client) {
+		s := seeptest.New(t)
+		files.Write(t, s.Dir)
+		_, port, _ := strings.Cut(s.Addr, ":")
+		disktest.Must(t, s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "1",
+			"--cluster-port", seeptest.FreePort(t), "--cluster-announce-port", port))
+		return trio{s}.leader(t)
+	}
+	if *update {
+		s, client := start(nil)
+		converse(t, client, "SET text saved EX 100", "OK", "MCAPTCHA_CACHE.COUNT hits 10", "OK", "SAVE", "OK",
+			"APPEND text _and_logged", "16", "MCAPTCHA_CACHE.COUNT hits 20", "OK", "SELECT 3", "OK", "INCR n", "1")
+		s.Stop()
+		disktest.Must(t, os.MkdirAll(fixture, 0o755))
+		disktest.Read(t, s.Dir).Write(t, fixture)
+	}
+	s, client := start(disktest.Read(t, fixture))
+	converse(t, client, "GET text", `"saved and logged"`, "TTL text", "100", "MCAPTCHA_CACHE.GET hits", "2")
+	s.Advance(10 * time.Second)
+	converse(t, client, "MCAPTCHA_CACHE.GET hits", "1", "SELECT 3", "OK", "GET n", `"1"`)
+}

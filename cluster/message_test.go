@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"testing"
+	"time"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"seep/clock"
+)
+
+func FuzzDecodeMessage(f *testing.F) {
+	one, two := new(uint64(1)), new(uint64(2))
+	f.Add(appendRaft(nil, 3, &pb.Message{Type: pb.MsgApp.Enum(), Term: one, Index: one, Entries: []*pb.Entry{{Index: two, Data: []byte("x")}}}))
+	f.Add(appendRaft(nil, 3, &pb.Message{Type: pb.MsgSnap.Enum(), Term: one, Snapshot: &pb.Snapshot{Metadata: &pb.SnapshotMetadata{Index: two}}}))
+	f.Add(appendRaft(nil, 0, &pb.Message{Type: pb.MsgProp.Enum(), Term: one}))
+	f.Add(appendRaft(nil, 0, &pb.Message{Type: pb.MsgStorageApplyResp.Enum(), Term: one}))
+	f.Add(appendReport(nil, &report{Leads: []claim{{Group: 1, Replicas: []ReplicaStatus{{Node: 7}}}}}))
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		m, err := decodeMessage(frame, 5, 6)
+		if err != nil || m.raft == nil {
+			return
+		}
+		if kind := m.raft.GetType(); m.raft.GetFrom() != 5 || m.raft.GetTo() != 6 || raft.IsLocalMsg(kind) || kind == pb.MsgProp {
+			t.Fatalf("a peer may not say %v", m.raft)
+		}
+		again, err := decodeMessage(appendRaft(nil, m.group, proto.CloneOf(m.raft)), 5, 6)
+		if err != nil || again.group != m.group || !proto.Equal(again.raft, m.raft) {
+			t.Fatalf("%v came back as %v, %v", m.raft, again.raft, err)
+		}
+	})
+}
+
+func TestFollowerKeepsTheLeadersTime(t *testing.T) {
+	const hour = clock.Instant(time.Hour)
+	source := clock.NewManual(time.Unix(0, int64(50*hour)))
+	var follower groupTime
+	want := func(when string, now clock.Instant) {
+		t.Helper()
+		if got := follower.now(); got != now {
+			t.Errorf("%s: it is %v, want %v", when, time.Duration(got), time.Duration(now))
+		}
+	}
+	follower.resume(source, 0)
+	offset := follower.hear(2, 7*hour)
+	source.Advance(time.Hour)
+	want("after an idle hour", 8*hour)
+	follower.resume(source, offset)
+	want("after a restart", 8*hour)
+	follower.hear(2, 8*hour)
+	source.Step(9 * time.Hour)
+	want("after its own clock has stepped", 8*hour)
+	follower.hear(2, 7*hour)
+	want("after a report that was long on its way", 8*hour-clock.Instant(maxSlew))
+	follower.hear(3, 7*hour)
+	want("under a new leader", 7*hour)
+}

@@ -32,18 +32,29 @@ func (buf *wordBuffer) lower(word []byte) []byte {
 		return nil
 	}
 	for i, c := range word {
-		if 'A' <= c && c <= 'Z' {
-			c += 'a' - 'A'
-		}
-		buf[i] = c
+		buf[i] = toLower(c)
 	}
 	return buf[:len(word)]
 }
 
 // is reports whether arg is the given lower-case word, in any letter case.
 func is(arg []byte, word string) bool {
-	var buf wordBuffer
-	return len(arg) == len(word) && string(buf.lower(arg)) == word
+	if len(arg) != len(word) {
+		return false
+	}
+	for i, c := range arg {
+		if toLower(c) != word[i] {
+			return false
+		}
+	}
+	return true
+}
+
+func toLower(c byte) byte {
+	if c-'A' <= 'Z'-'A' {
+		return c + 'a' - 'A'
+	}
+	return c
 }
 
 // maxQuoted is the most of a client's argument that an error repeats.

@@ -46,13 +46,8 @@ func errCaptchaExists(name []byte) error {
 
 // captchaAt returns the captcha at a key, or nil. A plain counter is not one.
 func captchaAt(key *store.Key) captcha.Captcha {
-	if key.Kind() != store.Counter {
-		return nil
-	}
-	if counter, _ := key.Counter(store.Counter); len(counter.Label()) > 0 {
-		return counter.Label()
-	}
-	return nil
+	counter, _ := key.Counter(store.Counter) // nor is a key of another kind
+	return counter.Label()
 }
 
 func count(c *Call) error {

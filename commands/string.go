@@ -156,8 +156,9 @@ func addToInteger(c *Call, increment int64) error {
 	if n, err = addChecked(n, increment); err != nil {
 		return err
 	}
-	c.Key(0).Update(store.String, strconv.AppendInt(c.digits[:0], n, 10))
-	return c.Reply.Int(n)
+	digits := strconv.AppendInt(c.digits[:0], n, 10)
+	c.Key(0).Update(store.String, digits)
+	return c.Reply.Digits(digits)
 }
 
 func addChecked(a, b int64) (int64, error) {

@@ -53,6 +53,12 @@ func (w *Writer) Int(n int64) error {
 	return w.err
 }
 
+// Digits writes an integer that is already in decimal.
+func (w *Writer) Digits(digits []byte) error {
+	w.Buf = append(append(append(w.Buf, ':'), digits...), "\r\n"...)
+	return w.err
+}
+
 // Flag writes 1 for true and 0 for false.
 func (w *Writer) Flag(set bool) error {
 	if set {

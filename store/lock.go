@@ -11,10 +11,20 @@ import (
 // errBusyShard makes Run start over, with more shards locked from the start.
 var errBusyShard = errors.New("ERR a shard is busy")
 
-type shardSet [Shards / 64]uint64
+// shardSet is a set of shard numbers. Most hold one, which it knows without a search.
+type shardSet struct {
+	bits       [Shards / 64]uint64
+	size, last int
+}
 
-func (s *shardSet) add(n int)      { s[n>>6] |= 1 << (n & 63) }
-func (s *shardSet) has(n int) bool { return s[n>>6]&(1<<(n&63)) != 0 }
+func (s *shardSet) has(n int) bool { return s.bits[n>>6]&(1<<(n&63)) != 0 }
+
+func (s *shardSet) add(n int) {
+	if !s.has(n) {
+		s.bits[n>>6] |= 1 << (n & 63)
+		s.size, s.last = s.size+1, n
+	}
+}
 
 // DeclareShard makes the transaction hold a shard, as declaring one of its keys would.
 func (tx *Tx) DeclareShard(n int) {
@@ -30,34 +40,49 @@ func (tx *Tx) DeclareAll() {
 	if tx.store != nil && len(tx.held) < Shards {
 		tx.err = errBusyShard
 	}
-	for i := range tx.wanted {
-		tx.wanted[i] = math.MaxUint64
+	for i := range tx.wanted.bits {
+		tx.wanted.bits[i] = math.MaxUint64
 	}
+	tx.wanted.size = Shards
 }
 
 // lock takes the wanted shards in ascending order, and fixes the time.
 func (tx *Tx) lock(s *Store, now clock.Reading) {
 	tx.store, tx.err, tx.growth = s, nil, growth{}
 	tx.effects, tx.scratch = tx.effects[:0], tx.scratch[:0]
-	for i, word := range &tx.wanted {
-		for ; word != 0; word &= word - 1 {
-			sh := &s.shards[i*64+bits.TrailingZeros64(word)]
-			sh.mu.Lock()
-			tx.held = append(tx.held, sh)
-			now.Now = max(now.Now, sh.now)
-			if sh.now = now.Now; sh.closed {
-				tx.err = ErrClosed
-			}
-		}
-	}
-	for i := len(tx.held) - 2; i >= 0; i-- {
-		tx.held[i].now = now.Now
+	if tx.wanted.size == 1 {
+		now.Now = tx.take(&s.shards[tx.wanted.last], now.Now)
+	} else {
+		now.Now = tx.takeAll(now.Now)
 	}
 	for _, k := range tx.keys[:tx.declared] {
 		k.shard = &s.shards[uint(k.slot)/SlotsPerShard]
 	}
 	tx.now, tx.millis = now, now.Now.Milli()
 	tx.epoch++
+}
+
+// take locks a shard, and returns its time once that is at least now.
+func (tx *Tx) take(sh *shard, now clock.Instant) clock.Instant {
+	sh.mu.Lock()
+	tx.held = append(tx.held, sh)
+	if sh.closed {
+		tx.err = ErrClosed
+	}
+	sh.now = max(sh.now, now)
+	return sh.now
+}
+
+func (tx *Tx) takeAll(now clock.Instant) clock.Instant {
+	for i, word := range &tx.wanted.bits {
+		for ; word != 0; word &= word - 1 {
+			now = tx.take(&tx.store.shards[i*64+bits.TrailingZeros64(word)], now)
+		}
+	}
+	for _, sh := range tx.held {
+		sh.now = now
+	}
+	return now
 }
 
 // reach returns a shard that the transaction turns out to need while it runs.

@@ -30,11 +30,10 @@ func canBeTag(name []byte) bool { return len(name) > 0 && bytes.IndexByte(name, 
 
 // counterName returns the NAME in the key of a counter.
 func counterName(key []byte) (name []byte, ok bool) {
-	rest, ok := bytes.CutPrefix(key, []byte(counterPrefix))
-	if !ok {
+	if len(key) < len(counterPrefix) || string(key[:len(counterPrefix)]) != counterPrefix {
 		return nil, false
 	}
-	tag, rest, ok := bytes.Cut(rest, []byte("}"))
+	tag, rest, ok := bytes.Cut(key[len(counterPrefix):], []byte("}"))
 	if len(rest) == 0 {
 		return tag, ok && len(tag) > 0
 	}

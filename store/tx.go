@@ -85,11 +85,12 @@ func (tx *Tx) attempt(s *Store, now clock.Reading, body func() error) (Position,
 
 // finish undoes what was not committed, also after a panic, and unlocks.
 func (tx *Tx) finish(declared int) {
-	defer tx.unlock()
-	if len(tx.undo) > 0 {
-		tx.rollBack(savepoint{})
+	if tx.declared = declared; len(tx.undo) == 0 {
+		tx.unlock()
+		return
 	}
-	tx.declared = declared
+	defer tx.unlock()
+	tx.rollBack(savepoint{})
 }
 
 // Reset forgets the declared keys, and the memory that a big transaction took.

@@ -27,6 +27,9 @@ import (
 func init() { logging.Disable() }
 
 // process is the real program, on one port and directory through many lives.
+//
+// Tests that start one are not parallel: between fork and exec a child holds the
+// listeners of the servers in this process, which then cannot restart.
 type process struct {
 	t         *testing.T
 	port, dir string
@@ -191,7 +194,6 @@ type killTest struct {
 }
 
 func TestKillUnderLoad(t *testing.T) {
-	t.Parallel()
 	k := &killTest{process: newProcess(t), workloads: []*workload{counting("first"), counting("second"), transactions(), renaming(), redeeming()}}
 	random := rand.New(rand.NewPCG(1, 0))
 	k.launch()
@@ -320,7 +322,6 @@ func (k *killTest) loadAndKill(c *redis.Client, after time.Duration, snapshots b
 }
 
 func TestStopsMakeALastSnapshot(t *testing.T) {
-	t.Parallel()
 	p := newProcess(t)
 	for i, stop := range []func(*redis.Client) error{
 		func(*redis.Client) error { return p.signal(syscall.SIGTERM) },

@@ -80,6 +80,17 @@ func TestFullDiskGivesUpTheFallback(t *testing.T) {
 	r.want("GET n", `"3"`)
 }
 
+func TestFullDiskTrimsTheFallbackByItself(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	setHook := r.breakDisk()
+	r.run("INCR n", "SAVE")
+	setHook(failing(syscall.ENOSPC, disk.OpReserve))
+	r.restart() // so that no room is reserved
+	r.wantPart("INCR n", "MISCONF")
+	eventually(t, "the first segment is gone", func() bool { return r.files()[firstSegment] == nil })
+}
+
 func TestFailedLogHidesUnloggedResultsAndHeals(t *testing.T) {
 	t.Parallel()
 	for _, op := range []disk.Op{disk.OpWrite, disk.OpSync} {

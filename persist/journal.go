@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"seep/clock"
+	"seep/persist/disk"
 	"seep/persist/wal"
 	"seep/store"
 )
@@ -52,10 +53,10 @@ type journal struct {
 	space
 }
 
-func newJournal(log *wal.Log, last store.Position, c *clock.Clock, logger *slog.Logger, nudge func()) *journal {
+func newJournal(dir *disk.Dir, log *wal.Log, last store.Position, c *clock.Clock, logger *slog.Logger, nudge func()) *journal {
 	j := &journal{log: log, clock: c, logger: logger, nudge: nudge, offset: c.Read().Offset, buf: newBuffer(), spare: newBuffer()}
 	j.idle.L = &j.mu
-	j.step = minStep
+	j.step, j.free = minStep, dir.Free
 	j.last.Store(uint64(last))
 	j.safe.Store(uint64(last))
 	return j

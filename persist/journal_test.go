@@ -28,12 +28,13 @@ func FuzzReplay(f *testing.F) {
 }
 
 func openJournal(t testing.TB) *journal {
-	tail, err := wal.Read(disktest.Dir(t, nil), store.Format, wal.Origin, nil)
+	dir := disktest.Dir(t, nil)
+	tail, err := wal.Read(dir, store.Format, wal.Origin, nil)
 	disktest.Must(t, err)
 	log, err := tail.Open()
 	disktest.Must(t, err)
 	t.Cleanup(func() { disktest.Must(t, log.Close()) })
-	return newJournal(log, 0, clock.New(clock.System), slog.New(slog.DiscardHandler), func() {})
+	return newJournal(dir, log, 0, clock.New(clock.System), slog.New(slog.DiscardHandler), func() {})
 }
 
 func commitAndWait(t testing.TB, j *journal, records int) {
@@ -63,6 +64,21 @@ func TestUnwrittenRecordsAreBounded(t *testing.T) {
 		if err != nil || len(j.buf) > maxBuffered {
 			t.Fatalf("Commit = %v, with %d bytes waiting", err, len(j.buf))
 		}
+	}
+}
+
+func TestLogLeavesRoomForASnapshot(t *testing.T) {
+	const size, snapshotSize = 4 << 20, 1 << 20
+	j, record := openJournal(t), make([]byte, 1000)
+	j.follow(generation{size: snapshotSize})
+	j.free = func() (int64, error) { return size - j.written - j.room, nil }
+	for range size / len(record) {
+		if _, err := j.Commit(1, record); err != nil {
+			break
+		}
+	}
+	if free, _ := j.free(); free < minSpare+snapshotSize || free > minSpare+snapshotSize+minStep {
+		t.Errorf("the log has left %d bytes free", free)
 	}
 }
 

@@ -164,8 +164,8 @@ func (k *Keeper) recover(dir *disk.Dir) error {
 	if r.reading != (clock.Reading{}) {
 		k.opts.Clock.Resume(r.reading)
 	}
-	j := newJournal(log, r.last(), k.opts.Clock, logger, k.nudge)
-	j.snapshot.Store(r.base.cursor.Segment)
+	j := newJournal(dir, log, r.last(), k.opts.Clock, logger, k.nudge)
+	j.follow(r.base)
 	k.mu.Lock()
 	k.dir, k.journal, k.newest, k.logStart = dir, j, r.base, -r.tail.Size
 	k.unsaved, k.savedMemory = uint64(r.records), k.opts.Memory.Used()

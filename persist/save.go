@@ -64,7 +64,11 @@ func (k *Keeper) save(ctx context.Context) error {
 	if err == nil && !made.sole && point.written-k.logStart > maxFallbackRatio*made.size {
 		// A second snapshot is a far smaller fallback than the log before the first.
 		k.adopt(made, point)
-		made, point, err = k.snapshot(ctx)
+		if second, at, err := k.snapshot(ctx); err == nil {
+			made, point = second, at
+		} else if disk.IsFull(err) {
+			k.dropFallback()
+		}
 	}
 	if err == nil {
 		k.adopt(made, point)
@@ -125,7 +129,7 @@ func (k *Keeper) snapshot(ctx context.Context) (made generation, point rollPoint
 	}
 
 	k.pending = nil
-	j.snapshot.Store(made.cursor.Segment)
+	j.follow(made)
 	if made.sole {
 		k.prune(made)
 	} else {

@@ -92,11 +92,15 @@ func (k *Keeper) due() bool {
 	scheduled := slices.ContainsFunc(k.opts.Settings.Current().Save, func(rule config.SaveRule) bool {
 		return elapsed >= rule.After && status.Changes >= rule.Changes
 	})
-	return scheduled || status.Scheduled || status.Unlogged || k.logged && k.outgrown(status.LogSize, h)
+	return scheduled || status.Scheduled || status.Unlogged || k.logged && k.outgrown(status, h)
 }
 
 // outgrown reports whether the files have become large for the data that they hold.
-func (k *Keeper) outgrown(logSize int64, h history) bool {
+func (k *Keeper) outgrown(status Status, h history) bool {
+	logSize := status.LogSize
+	if status.LogErr != nil && logSize > minStep || k.journal.filledAfter(h.triedAt.Add(-h.took)) {
+		return true // trimming the log, or the fallback's, may be all that the full disk needs
+	}
 	if logSize > max(minLog, 2*h.newest.size) {
 		return true
 	}

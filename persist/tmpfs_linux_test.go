@@ -35,6 +35,13 @@ func TestRealFullDisk(t *testing.T) {
 	r := start(t)
 	r.Dir = filepath.Join(disk, "data")
 	r.restart("--dir", r.Dir)
+	t.Cleanup(func() {
+		log := r.Log()
+		t.Log(log[max(len(log)-2000, 0):])
+		for name, content := range r.files() {
+			t.Log(name, len(content))
+		}
+	})
 
 	// Ten times the disk's size in writes fits, because snapshots trim the log.
 	write, accepted := "SET padding "+strings.Repeat("x", 4000), 0

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -97,6 +98,9 @@ func (d *Dir) Free() (int64, error) {
 	var stat syscall.Statfs_t
 	if err := syscall.Fstatfs(int(d.file.Fd()), &stat); err != nil {
 		return 0, d.wrap("statfs", "", err)
+	}
+	if stat.Blocks == 0 { // a file system that keeps no count
+		return math.MaxInt64, nil
 	}
 	return int64(stat.Bavail * uint64(stat.Bsize)), nil
 }

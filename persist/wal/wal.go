@@ -268,7 +268,6 @@ func (l *Log) swap(s *segment, reset bool) (Cursor, error) {
 		if err := s.Reserve(s.size, unused); err != nil {
 			return Cursor{}, err
 		}
-		s.reserved = s.size + unused
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -277,6 +276,8 @@ func (l *Log) swap(s *segment, reset bool) (Cursor, error) {
 	} else if l.failure != nil {
 		return Cursor{}, l.failure
 	}
+	// Appends may have used some since. Counting that would grow the reserve at each roll.
+	s.reserved = s.size + max(l.active.reserved-l.active.size, 0)
 	l.active, l.failure, l.dirty = s, nil, false
 	return Cursor{Segment: s.id, Frame: l.next}, nil
 }

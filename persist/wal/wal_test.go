@@ -92,6 +92,23 @@ func TestRollAndTrim(t *testing.T) {
 	}
 }
 
+func TestRollCarriesOnlyTheUnusedReserve(t *testing.T) {
+	dir := disktest.Dir(t, nil)
+	l := open(t, dir)
+	disktest.Must(t, l.Reserve(1000))
+	dir.Hook = func(op disk.Op, _ string) (err error) {
+		if op == disk.OpReserve {
+			_, err = l.Append(make([]byte, 400-Overhead))
+		}
+		return err
+	}
+	roll(t, l)
+	if unused := l.active.reserved - l.active.size; unused != 600 {
+		t.Errorf("%d bytes are reserved, want 600", unused)
+	}
+	disktest.Must(t, l.Close())
+}
+
 func TestAnyChangeAfterCloseIsDamage(t *testing.T) {
 	dir := disktest.Dir(t, nil)
 	for change, files := range closedLog(t).Damaged(60) {

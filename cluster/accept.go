@@ -17,6 +17,7 @@ const (
 	purposeGreeting = "greeting" // to learn who it is; open to nodes that are not members
 	purposeLink     = "link"
 	purposeSnapshot = "snapshot"
+	purposeRelay    = "relay" // requests from its plain port
 )
 
 func (c *Cluster) hello(purpose string, to roster.ID) transport.Hello {
@@ -58,6 +59,8 @@ func (c *Cluster) admit(hello transport.Hello) (talk func(*transport.Conn) error
 		return p.listen, nil
 	case hello.Purpose == purposeSnapshot:
 		return p.receiveSnapshot, nil
+	case hello.Purpose == purposeRelay:
+		return c.relay.admit()
 	}
 	return nil, fmt.Errorf("%q is nothing that this version of Seep does", hello.Purpose)
 }

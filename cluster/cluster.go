@@ -61,6 +61,7 @@ type Cluster struct {
 	dir       *disk.Dir
 	log       *raftlog.Log
 	network   *transport.Network
+	relay     *Relay
 
 	ctx     context.Context // done once the node has failed or is closed
 	stop    context.CancelCauseFunc
@@ -103,6 +104,7 @@ func Open(o Options) (*Cluster, error) {
 		Timeout: 3 * c.timeout,
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
+	c.relay = newRelay(c)
 	c.saver.last = c.wall()
 	if err := c.load(settings); err != nil {
 		return nil, errors.Join(err, c.release())
@@ -129,6 +131,7 @@ func (c *Cluster) Close() error {
 	for _, l := range c.opts.Listeners {
 		l.Close()
 	}
+	c.relay.close()
 	err := c.release()
 	if cause := context.Cause(c.ctx); !errors.Is(cause, errStopped) {
 		return errors.Join(cause, err)

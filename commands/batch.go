@@ -5,11 +5,15 @@ import (
 	"seep/store"
 )
 
+// keptReplyBytes is the largest buffer of replies that outlasts its batch.
+const keptReplyBytes = 128 << 10
+
 // batch is the replies that have not been sent, and what they wait for.
 type batch struct {
 	reply resp.Writer
 	ends  []int // where each reply ends
 	waits []wait
+	away  int // bytes of requests whose replies the plain port has yet to fetch
 }
 
 // wait holds back a run of replies until a position is safe.
@@ -35,7 +39,7 @@ func (b *batch) await(s *store.Store, position store.Position) {
 func (b *batch) endReply() { b.ends = append(b.ends, len(b.reply.Buf)) }
 
 // Pending returns the size of the replies that have gathered.
-func (s *Session) Pending() int { return len(s.batch.reply.Buf) }
+func (s *Session) Pending() int { return len(s.batch.reply.Buf) + s.batch.away }
 
 // LimitReplies makes a reply of more than half of maxmemory-clients an error,
 // before it has taken the memory that would cost the client its connection.
@@ -57,7 +61,21 @@ func (s *Session) Refuse(reason error) {
 // and returns them. They are good until the next call of Execute.
 func (s *Session) Replies() []byte {
 	b := &s.batch
-	var failures []error
+	replies := b.reply.Buf
+	if failures := b.wait(); failures != nil {
+		replies = b.replace(failures)
+	}
+	if s.plain != nil {
+		replies = s.plain.replies(replies)
+	}
+	s.engine.processed.Add(int64(len(b.ends)))
+	s.publish(len(b.ends))
+	s.endBatch()
+	return replies
+}
+
+// wait waits until the replies are safe. It returns nil, or for each the reason why it is not.
+func (b *batch) wait() (failures []error) {
 	for _, w := range b.waits {
 		if err := w.store.Wait(w.position); err != nil {
 			if failures == nil {
@@ -68,22 +86,18 @@ func (s *Session) Replies() []byte {
 			}
 		}
 	}
-	replies := b.reply.Buf
-	if failures != nil {
-		replies = b.replace(failures)
-	}
-	s.engine.processed.Add(int64(len(b.ends)))
-	s.engine.Traffic.Fold(&s.hits)
-	s.publish(len(b.ends))
-	s.nowLasts = 0
+	return failures
+}
 
-	const keptBytes = 128 << 10
-	if cap(b.reply.Buf) > keptBytes {
+func (s *Session) endBatch() {
+	b := &s.batch
+	s.engine.Traffic.Fold(&s.hits)
+	s.nowLasts = 0
+	if cap(b.reply.Buf) > keptReplyBytes {
 		b.reply.Buf = nil
 	}
 	clear(b.waits)
 	b.reply.Buf, b.ends, b.waits = b.reply.Buf[:0], b.ends[:0], b.waits[:0]
-	return replies
 }
 
 // replace returns the replies, with an error in place of each that has one.

@@ -48,7 +48,7 @@ var clusterFamily = family{title: "Cluster", group: "cluster", category: "connec
 // clustered makes a handler fail on a lone node, which is how clients tell that it is one.
 func clustered(run func(*Call) error) func(*Call) error {
 	return func(c *Call) error {
-		if c.session.engine.groups == 0 {
+		if !c.session.seesCluster() {
 			return errors.New("ERR This instance has cluster support disabled")
 		}
 		return run(c)
@@ -57,15 +57,24 @@ func clustered(run func(*Call) error) func(*Call) error {
 
 func replyOK(c *Call) error { return c.Reply.OK() }
 
+// seesCluster reports whether the client is told that the node is part of a cluster.
+func (s *Session) seesCluster() bool { return s.engine.groups > 0 && s.plain == nil && s.deputy == nil }
+
 // mode is what INFO and HELLO call the kind of server.
-func (e *Engine) mode() string {
-	if e.groups == 0 {
+func (s *Session) mode() string {
+	if !s.seesCluster() {
 		return "standalone"
 	}
 	return "cluster"
 }
 
-func (c *Call) slotMap() *slot.Map { return c.session.engine.Topology.Map(c.session.peer.Local) }
+func (c *Call) slotMap() *slot.Map {
+	s := c.session
+	if s.engine.groups > 0 && !s.seesCluster() {
+		return s.engine.Network.LoneMap(s.peer.Local)
+	}
+	return s.engine.Topology.Map(s.peer.Local)
+}
 
 func clusterKeySlot(c *Call) error { return c.Reply.Int(int64(slot.Of(c.Arg(0)))) }
 

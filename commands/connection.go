@@ -130,7 +130,7 @@ func describeServer(c *Call) error {
 	w.Pair("version", redisVersion)
 	w.IntPair("proto", int64(w.Proto))
 	w.IntPair("id", c.session.id)
-	w.Pair("mode", c.session.engine.mode())
+	w.Pair("mode", c.session.mode())
 	w.Pair("role", "master")
 	w.BulkString("modules")
 	return listModules(c)

@@ -74,6 +74,8 @@ func (s *Session) dispatch(args [][]byte) (err error) {
 	}
 
 	switch reply := &s.batch.reply; {
+	case s.plain != nil:
+		err = s.plain.run(cmd, args)
 	case !cmd.keys.any():
 		err = s.prepare(cmd, args, reply).run()
 	case s.engine.lone != nil:
@@ -90,6 +92,9 @@ func (s *Session) dispatch(args [][]byte) (err error) {
 func (s *Session) lookUp(word []byte) *command {
 	if !bytes.Equal(word, s.lastWord) {
 		cmd := s.engine.table.lookUp(word)
+		if cmd == nil && s.deputy != nil {
+			cmd = moveStep(word)
+		}
 		if cmd == nil {
 			return nil
 		}

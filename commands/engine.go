@@ -39,6 +39,8 @@ type Options struct {
 
 	// ClusterStatus returns what CLUSTER STATUS shows as JSON. A lone node has none.
 	ClusterStatus func() any
+	// Network leads to the other nodes. A lone node has none.
+	Network Network
 
 	Persistence Persistence
 	// Shutdown has the node stop soon. Unless forced, it refuses if that would lose data.
@@ -51,6 +53,7 @@ type Engine struct {
 	groups  int          // of the topology
 	lone    *store.Store // the only store, on a lone node
 	keyless *store.Store // an empty one, in a cluster, for transactions that name no key
+	desk    *Desk        // for the requests of the plain port that this node leads
 	// Traffic has the totals of decisions, and the keys that RATE.TOP shows.
 	Traffic *traffic.Meter
 
@@ -62,8 +65,9 @@ type Engine struct {
 	runID   string
 	started time.Duration
 
-	processed atomic.Int64 // commands
-	rejected  atomic.Int64 // connections
+	processed atomic.Int64  // commands
+	rejected  atomic.Int64  // connections
+	lastWatch atomic.Uint64 // of the plain port
 
 	mu       sync.Mutex
 	sessions map[int64]*Session
@@ -82,6 +86,7 @@ func New(o Options) *Engine {
 		e.lone = o.Topology.Serving(0)
 	} else {
 		e.keyless = store.New(store.Options{Clock: clock.New(o.Clock), Memory: o.Memory})
+		e.desk = e.NewDesk()
 	}
 	return e
 }

@@ -77,13 +77,17 @@ func serverInfo(c *Call, t *infoText) error {
 	uptime := e.steady() - e.started
 	t.field("redis_version", redisVersion)
 	t.field("seep_version", e.Version)
-	t.field("redis_mode", e.mode())
+	t.field("redis_mode", c.session.mode())
 	t.field("os", runtime.GOOS+" "+runtime.GOARCH)
 	t.field("arch_bits", strconv.IntSize)
 	t.field("go_version", runtime.Version())
 	t.field("process_id", os.Getpid())
 	t.field("run_id", e.runID)
-	t.field("tcp_port", e.Settings.Current().Port)
+	port := e.Settings.Current().Port
+	if c.session.plain != nil {
+		port = e.Settings.Current().ClusterPlainPort
+	}
+	t.field("tcp_port", port)
 	t.field("server_time_usec", wall/int64(time.Microsecond))
 	t.field("uptime_in_seconds", int64(uptime/time.Second))
 	t.field("uptime_in_days", int64(uptime/(24*time.Hour)))
@@ -149,7 +153,11 @@ func modulesInfo(c *Call, t *infoText) error {
 }
 
 func clusterInfo(c *Call, t *infoText) error {
-	t.field("cluster_enabled", min(c.session.engine.groups, 1))
+	enabled := 0
+	if c.session.seesCluster() {
+		enabled = 1
+	}
+	t.field("cluster_enabled", enabled)
 	return nil
 }
 
@@ -168,6 +176,7 @@ func keyspaceInfo(c *Call, t *infoText) error {
 			return err
 		}
 	}
+	c.session.plain.addSizes(sizes[:])
 	for db, size := range sizes {
 		if size.Keys > 0 {
 			// Parsers expect avg_ttl. As in Redis, 0 says that there is no estimate.

@@ -30,6 +30,7 @@ func rateTop(c *Call) error {
 		s.engine.Traffic.Fold(&s.hits)
 	}
 	keys := slices.DeleteFunc(s.engine.Traffic.Top(by), func(k traffic.Key) bool { return k.DB != s.db })
+	keys = s.plain.addTop(keys, by)
 	keys = keys[:min(count, int64(len(keys)))]
 	c.Reply.Array(len(keys))
 	for _, k := range keys {

@@ -58,7 +58,7 @@ func (s *Session) transactKeys(first int, declare, body func() error) error {
 		err := declare()
 		st := cmp.Or(s.engine.lone, s.engine.keyless)
 		if err == nil && s.slot != noSlot {
-			st, err = s.engine.Topology.Route(s.slot)
+			st, err = s.route(s.slot)
 		}
 		if err != nil {
 			s.tx.Reset()
@@ -67,6 +67,18 @@ func (s *Session) transactKeys(first int, declare, body func() error) error {
 		if err = s.transact(st, body); !s.mustReroute(err) {
 			return err
 		}
+	}
+}
+
+// route is Topology.Route for this kind of session.
+func (s *Session) route(slot int) (*store.Store, error) {
+	switch {
+	case s.plain != nil:
+		return nil, errRelay
+	case s.deputy != nil:
+		return s.deputy.route(slot)
+	default:
+		return s.engine.Topology.Route(slot)
 	}
 }
 
@@ -99,7 +111,7 @@ func (s *Session) checkRoute(cmd *command, args [][]byte) error {
 	defer s.tx.Reset()
 	s.slot = noSlot
 	err := s.claim(s.prepare(cmd, args, &s.batch.reply).keys)
-	if err == nil && s.slot != noSlot {
+	if err == nil && s.slot != noSlot && s.plain == nil && s.deputy == nil {
 		_, err = s.engine.Topology.Route(s.slot)
 	}
 	return err
@@ -119,7 +131,10 @@ func (s *Session) claimAll() error {
 
 // storeOf returns the store of a shard, or nil if another node serves it.
 func (s *Session) storeOf(shard int) (*store.Store, error) {
-	st, err := s.engine.Topology.Route(shard * store.SlotsPerShard)
+	if s.deputy != nil && !s.deputy.covers(shard) {
+		return nil, nil
+	}
+	st, err := s.route(shard * store.SlotsPerShard)
 	if _, moved := errors.AsType[slot.Moved](err); moved {
 		return nil, nil
 	}

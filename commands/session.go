@@ -18,6 +18,9 @@ type Peer struct {
 	Remote, Local net.Addr
 	Nearby        bool   // it is on this machine
 	HangUp        func() // ends the connection; may be called from any goroutine
+
+	// Send is set on the plain port only. It sends replies ahead of the rest of their batch.
+	Send func(replies []byte)
 }
 
 // Session is the state of one client's connection. One goroutine drives it:
@@ -36,6 +39,9 @@ type Session struct {
 	watch         store.Watch
 	watchSlot     int // of the watched keys
 	slot          int // of the transaction
+
+	plain  *plain  // nil unless the client is on the plain port
+	deputy *deputy // nil unless the session stands in for such a client
 
 	batch batch
 	tx    store.Tx
@@ -87,6 +93,9 @@ func (e *Engine) Open(peer Peer) (*Session, error) {
 	settings, now := e.Settings.Current(), e.steady()
 	s := &Session{engine: e, peer: peer, opened: now, watchSlot: noSlot, authenticated: settings.RequirePass == ""}
 	s.batch.reply = resp.Writer{Proto: 2}
+	if peer.Send != nil {
+		s.plain = newPlain(s)
+	}
 	s.publish(0)
 
 	e.mu.Lock()
@@ -112,7 +121,8 @@ func (e *Engine) Full() error {
 
 // Close ends the session.
 func (s *Session) Close() {
-	s.watch.Clear()
+	s.unwatch()
+	s.plain.endWatch()
 	s.unlist()
 }
 
@@ -146,7 +156,9 @@ func (s *Session) Overdue() (unknown, idle time.Duration) {
 }
 
 // Held returns the bytes that the session holds for its client.
-func (s *Session) Held() int { return cap(s.batch.reply.Buf) + s.multi.size() + s.watch.Bytes() }
+func (s *Session) Held() int {
+	return cap(s.batch.reply.Buf) + s.multi.size() + s.watch.Bytes() + s.plain.held()
+}
 
 // publish shows other sessions where this one stands after a batch.
 func (s *Session) publish(commands int) {
@@ -176,4 +188,5 @@ func (s *Session) editProfile(edit func(*profile)) {
 func (s *Session) Release() {
 	s.tx, s.calls = store.Tx{}, [maxDepth]Call{}
 	s.batch = batch{reply: resp.Writer{Proto: s.batch.reply.Proto}}
+	s.plain.release()
 }

@@ -77,9 +77,12 @@ func clientCaching(c *Call) error {
 	return c.Reply.OK()
 }
 
+// caches reports whether the client may cache the reply to the request.
+func (t *tracking) caches() bool { return (!t.optIn || t.asked) && (!t.optOut || !t.asked) }
+
 // note remembers the keys that a command reads, if the client may cache them.
 func (t *tracking) note(cmd *command, args [][]byte) {
-	if cmd.flags&readOnly == 0 || t.optIn && !t.asked || t.optOut && t.asked {
+	if cmd.flags&readOnly == 0 || !t.caches() {
 		return
 	}
 	const perKey = 16

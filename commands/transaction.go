@@ -20,6 +20,8 @@ var transactionFamily = family{title: "Transactions", group: "transactions", cat
 		summary: "Stops watching keys."},
 }}
 
+var errWatchInMulti = errors.New("ERR WATCH inside MULTI is not allowed")
+
 // queue is what MULTI has gathered. A nil queue is empty.
 type queue struct {
 	requests []request
@@ -149,7 +151,7 @@ func discard(c *Call) error {
 
 func watch(c *Call) error {
 	if c.session.multi != nil {
-		return errors.New("ERR WATCH inside MULTI is not allowed")
+		return errWatchInMulti
 	}
 	// EXEC will have to hold the watched keys, so they count as its own.
 	s := c.session

@@ -20,14 +20,16 @@ func TestClusterSettings(t *testing.T) {
 		local + "--tls-cluster yes":              "needs port, or tls-port",
 		local + "--tls-cluster yes --tls-port 1": "needs tls-ca-cert-file",
 		local + "--cluster-election-timeout 5":   "at least 100",
+		local + "--cluster-plain-port 6379":      "must differ",
 		local + "--cluster-groups 257":           "cluster-groups",
 	} {
 		wantFailure(t, want, nil, strings.Fields(flags)...)
 	}
 	for flags, want := range map[string]string{
-		local + "--appendfsync no": "appendfsync is always",
-		local + "--tls-port 7443":  "plain text",
-		"--cluster-groups 4":       "cluster-groups has no effect without cluster-peers",
+		local + "--appendfsync no":  "appendfsync is always",
+		local + "--tls-port 7443":   "plain text",
+		"--cluster-plain-port 6380": "cluster-plain-port has no effect",
+		"--cluster-groups 4":        "cluster-groups has no effect without cluster-peers",
 	} {
 		_, notices, err := Load(strings.Fields(flags), nil)
 		if err != nil || len(notices) != 1 || !strings.Contains(notices[0], want) {

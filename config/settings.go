@@ -63,6 +63,7 @@ type Settings struct {
 	ClusterGroups          int
 	ClusterReplicas        int
 	ClusterPort            int // in a cluster, never 0
+	ClusterPlainPort       int // 0 for none
 	ClusterElectionTimeout time.Duration
 	ClusterAnnounceIP      string
 	ClusterAnnouncePort    int

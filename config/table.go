@@ -101,6 +101,8 @@ func (s *Settings) table() []setting {
 			help: "Number of nodes that hold each group, its leader included, from 1 to 7. Fixed when the cluster is founded."},
 		{name: "cluster-port", preset: "0", value: port(&s.ClusterPort),
 			help: "TCP port for other nodes. 0 is the client port plus 10000."},
+		{name: "cluster-plain-port", preset: "0", value: port(&s.ClusterPlainPort),
+			help: "TCP port on which the cluster looks like a single Redis, with TLS if tls-port is set. 0 is none."},
 		{name: "cluster-election-timeout", preset: "1000", value: duration(&s.ClusterElectionTimeout, time.Millisecond, "MILLISECONDS"),
 			help: "Replace a leader that has been silent this long. At least 100, and the same on each node."},
 		{name: "cluster-announce-ip", value: text(&s.ClusterAnnounceIP, "HOST"),

@@ -37,6 +37,7 @@ func (n *Node) openCluster(o Options, engine *commands.Options) error {
 	}
 	n.Cluster, n.data = c, member{c}
 	engine.Topology, engine.Persistence = c, c.Persistence()
+	engine.Network = c.Relay()
 	engine.ClusterStatus = func() any { return c.Status() }
 	go func() {
 		<-c.Done()

@@ -80,7 +80,11 @@ func Start(o Options) (*Node, error) {
 		n.stopWheel()
 		return nil, err
 	}
-	n.server = server.Serve(listeners, server.Options{Engine: commands.New(engine), Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
+	e := commands.New(engine)
+	if n.Cluster != nil {
+		n.Cluster.Relay().Serve(func() cluster.Desk { return e.NewDesk() })
+	}
+	n.server = server.Serve(listeners, server.Options{Engine: e, Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
 	o.Logger.Info("ready to accept connections", "listen", listeners.String())
 	return n, nil
 }

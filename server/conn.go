@@ -142,6 +142,15 @@ func (c *conn) reply() bool {
 	return err == nil
 }
 
+// sendAhead sends the first replies of a batch.
+func (c *conn) sendAhead(replies []byte) {
+	c.account()
+	c.socket.maxBacklog = c.server.Settings.Current().ClientQueryBufferLimit
+	if _, err := c.stream.Write(replies); err != nil {
+		c.hangUp() // so that no later reply takes their place
+	}
+}
+
 // keep leaves only the unfinished request in the input, with room after it.
 func (c *conn) keep(rest []byte, limit int64) {
 	size := cap(c.input)

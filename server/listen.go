@@ -19,7 +19,8 @@ import (
 // Listener is an open port or Unix socket.
 type Listener struct {
 	net.Listener
-	tls *tls.Config // nil for plain text
+	tls    *tls.Config // nil for plain text
+	relays bool        // it is the plain port of a cluster
 }
 
 // Listeners are all of a node's.
@@ -37,13 +38,22 @@ func Listen(s *config.Settings) (all Listeners, err error) {
 			return all, err
 		}
 	}
+	var secure *tls.Config
 	if s.TLSPort != 0 {
-		secure, err := TLSConfig(s)
-		if err != nil {
+		if secure, err = TLSConfig(s); err != nil {
 			return all, err
 		}
 		if err := all.addPort(s, s.TLSPort, secure); err != nil {
 			return all, err
+		}
+	}
+	if s.Clustered() && s.ClusterPlainPort != 0 {
+		others := len(all)
+		if err := all.addPort(s, s.ClusterPlainPort, secure); err != nil {
+			return all, err
+		}
+		for i := others; i < len(all); i++ {
+			all[i].relays = true
 		}
 	}
 	if s.UnixSocket != "" {
@@ -80,6 +90,9 @@ func (all Listeners) String() string {
 		if addresses[i] = l.Addr().String(); l.tls != nil {
 			addresses[i] += " (TLS)"
 		}
+		if l.relays {
+			addresses[i] += " (plain port)"
+		}
 	}
 	return strings.Join(addresses, ", ")
 }
@@ -96,7 +109,7 @@ func (all *Listeners) addPort(s *config.Settings, port int, secure *tls.Config) 
 		l, err := lc.Listen(context.Background(), network, address)
 		switch {
 		case err == nil:
-			*all = append(*all, Listener{l, secure})
+			*all = append(*all, Listener{Listener: l, tls: secure})
 		case errors.Is(err, syscall.EADDRINUSE):
 			return fmt.Errorf("port %d is already in use on %s: stop what listens there, or choose another port", port, host)
 		case !optional:

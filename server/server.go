@@ -7,7 +7,6 @@
 package server
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -94,26 +93,26 @@ func (s *Server) accept(l Listener) {
 			pause = min(2*pause, longestPause)
 		default:
 			pause = firstPause
-			s.admit(nc, l.tls)
+			s.admit(nc, l)
 		}
 	}
 }
 
 // admit gives a connection its goroutine, unless that leaves too few descriptors.
-func (s *Server) admit(nc net.Conn, secure *tls.Config) {
+func (s *Server) admit(nc net.Conn, l Listener) {
 	open := uint64(s.sockets.Add(1))
 	if open <= s.maxSockets {
 		if open <= s.maxSockets/2 {
 			s.crowded.Store(false)
 		}
-		s.running.Go(func() { s.serve(nc, secure) })
+		s.running.Go(func() { s.serve(nc, l) })
 		return
 	}
 	defer s.release(nc)
 	if !s.crowded.Swap(true) {
 		s.Logger.Warn("turning clients away for want of file descriptors; raise the limit with ulimit -n", "clients", s.maxSockets)
 	}
-	if reason := s.Engine.Full(); secure == nil {
+	if reason := s.Engine.Full(); l.tls == nil {
 		_, _ = fmt.Fprintf(nc, "-%v\r\n", reason) // a new socket has room for it, and is closed either way
 	}
 }
@@ -131,19 +130,22 @@ func socketsAllowed() uint64 {
 	return limit.Cur - min(spareDescriptors, limit.Cur/2)
 }
 
-func (s *Server) serve(nc net.Conn, secure *tls.Config) {
+func (s *Server) serve(nc net.Conn, l Listener) {
 	defer s.release(nc)
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.Logger.Error("a connection panicked", "client", nc.RemoteAddr(), "cause", cause, "stack", string(debug.Stack()))
 		}
 	}()
-	c, err := newConn(s, nc, secure)
+	c, err := newConn(s, nc, l.tls)
 	if err != nil {
 		s.Logger.Warn("cannot serve a client", "client", nc.RemoteAddr(), "error", err)
 		return
 	}
 	peer := commands.Peer{Remote: nc.RemoteAddr(), Local: nc.LocalAddr(), Nearby: isNearby(nc.RemoteAddr()), HangUp: c.hangUp}
+	if l.relays {
+		peer.Send = c.sendAhead
+	}
 	defer s.untrack(c)
 	if c.session, err = s.Engine.Open(peer); err != nil {
 		c.turnAway(err)

@@ -49,13 +49,18 @@ func (m *Meter) Top(by Order) []Key {
 		}
 		keys = append(keys, Key{int(id.db), string(name), count[ByHits], count[ByDenied]})
 	}
+	Sort(keys, by)
+	return keys
+}
+
+// Sort puts the heaviest keys first.
+func Sort(keys []Key, by Order) {
 	slices.SortFunc(keys, func(a, b Key) int {
 		if by == ByDenied && a.Denied != b.Denied {
 			return cmp.Compare(b.Denied, a.Denied)
 		}
 		return cmp.Or(cmp.Compare(b.Hits, a.Hits), cmp.Compare(a.Name, b.Name), cmp.Compare(a.DB, b.DB))
 	})
-	return keys
 }
 
 // recent copies the entries of the slices that still count.

@@ -138,9 +138,14 @@ func (r *Roster) Groups() int { return len(r.Placement) - 1 }
 
 // Slots returns the first and last slot of a group.
 func (r *Roster) Slots(group int) (first, last int) {
-	start := func(g int) int { return g * store.Shards / r.Groups() * store.SlotsPerShard }
-	return start(group), start(group+1) - 1
+	return FirstSlot(group, r.Groups()), FirstSlot(group+1, r.Groups()) - 1
 }
+
+// FirstSlot returns where the slots of one of so many groups begin.
+func FirstSlot(group, groups int) int { return group * store.Shards / groups * store.SlotsPerShard }
+
+// GroupOf returns which of so many groups has a slot.
+func GroupOf(slot, groups int) int { return ((slot/store.SlotsPerShard+1)*groups - 1) / store.Shards }
 
 // Member finds a member by its ID.
 func (r *Roster) Member(id ID) (Member, bool) {

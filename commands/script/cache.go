@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 )
 
-// The bounds of the cache. Bytes are those of compiled code.
+// The bounds of the cache. Bytes are those of source and compiled code.
 const (
 	maxEvaluated      = 500
 	maxEvaluatedBytes = 32 << 20
@@ -147,7 +147,7 @@ func (c *Cache) entry(id digest) *entry {
 }
 
 func (sh *shelf) fits(s *Script, count, bytes int) bool {
-	return len(sh.entries) < count && sh.bytes+s.program.Size() <= bytes
+	return len(sh.entries) < count && sh.bytes+s.size() <= bytes
 }
 
 func (sh *shelf) add(id digest, s *Script) *entry {
@@ -155,13 +155,13 @@ func (sh *shelf) add(id digest, s *Script) *entry {
 		sh.entries = map[digest]*entry{}
 	}
 	sh.entries[id] = &entry{Script: s}
-	sh.bytes += s.program.Size()
+	sh.bytes += s.size()
 	return sh.entries[id]
 }
 
 func (sh *shelf) remove(id digest) {
 	if e := sh.entries[id]; e != nil {
-		sh.bytes -= e.program.Size()
+		sh.bytes -= e.size()
 		delete(sh.entries, id)
 	}
 }

@@ -21,11 +21,14 @@ import (
 // Script is a compiled script.
 type Script struct {
 	// SHA is the SHA-1 of its source, in lower-case hex.
-	SHA   string
-	Flags Flags
+	SHA    string
+	Source []byte // must not be changed
+	Flags  Flags
 
 	program *lua.Program
 }
+
+func (s *Script) size() int { return len(s.Source) + s.program.Size() }
 
 // Flags are what a script declares on its first line.
 type Flags uint8
@@ -53,7 +56,7 @@ func (f Flags) Has(flag Flags) bool { return f&flag != 0 }
 
 // compile returns a script, or an error that is ready to be a reply.
 func compile(sha string, source []byte) (*Script, error) {
-	s := &Script{SHA: sha}
+	s := &Script{SHA: sha, Source: bytes.Clone(source)}
 	if bytes.HasPrefix(source, []byte("#!")) {
 		end := strings.IndexByte(library.CString(string(source[:min(len(source), lua.MaxSource)])), '\n')
 		if end < 0 {

@@ -23,6 +23,7 @@ import (
 // Node is a member of a Cluster. The fields may be changed before a Start.
 type Node struct {
 	Addr     string // for clients
+	Plain    string // for clients that know nothing of clusters
 	Dir      string
 	Settings []string      // flags, after those that give it its ports and Dir
 	Skew     time.Duration // of its wall clock
@@ -45,6 +46,8 @@ func (c *Cluster) Add(settings ...string) *Node {
 		cluster: c, bus: net.JoinHostPort(host, bus), log: filepath.Join(t.TempDir(), "log"),
 	}
 	n.flags = []string{"--bind", host, "--port", port, "--cluster-port", bus, "--cluster-announce-bus-port", c.network.proxy(t, n)}
+	plain := seeptest.FreePort(t)
+	n.Plain, n.flags = net.JoinHostPort(host, plain), append(n.flags, "--cluster-plain-port", plain)
 	c.Nodes = append(c.Nodes, n)
 	t.Cleanup(func() {
 		if n.Kill(); t.Failed() {

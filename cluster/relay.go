@@ -1,0 +1,176 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"seep/cluster/roster"
+	"seep/cluster/transport"
+	"seep/relay"
+	"seep/slot"
+)
+
+// Desk runs the parcels that come on one line, several at once, until it is closed.
+type Desk interface {
+	Answer(parcel []byte) []byte
+	Close()
+}
+
+// Relay is both ends of the lines on which nodes pass on the requests of their
+// plain ports. It implements relay.Network.
+type Relay struct {
+	cluster *Cluster
+
+	openDesk  atomic.Pointer[func() Desk]
+	answering sync.RWMutex // shared by the lines that other nodes have dialled
+	leaving   context.Context
+	leave     context.CancelFunc
+
+	mu    sync.Mutex
+	lines map[string]*transport.Caller // by the node's ID
+}
+
+func newRelay(c *Cluster) *Relay {
+	r := &Relay{cluster: c, lines: make(map[string]*transport.Caller)}
+	r.leaving, r.leave = context.WithCancel(context.Background())
+	return r
+}
+
+// Relay returns the node's lines.
+func (c *Cluster) Relay() *Relay { return c.relay }
+
+// Serve lets other nodes dial lines to this one. Each gets a desk of its own.
+func (r *Relay) Serve(openDesk func() Desk) { r.openDesk.Store(&openDesk) }
+
+// admit returns the function that answers a member's line.
+func (r *Relay) admit() (talk func(*transport.Conn) error, err error) {
+	open := r.openDesk.Load()
+	if open == nil || r.leaving.Err() != nil {
+		return nil, errors.New("the node is starting or stopping")
+	}
+	return func(conn *transport.Conn) error {
+		if r.answering.TryRLock() {
+			defer r.answering.RUnlock()
+		}
+		desk := (*open)()
+		defer desk.Close()
+		return conn.Answer(r.leaving, desk.Answer)
+	}, nil
+}
+
+// close gives the other nodes a moment to hang up, so that they know which of
+// their parcels have run. A broken connection would leave them in doubt.
+func (r *Relay) close() {
+	r.leave()
+	quiet := make(chan struct{})
+	go func() {
+		r.answering.Lock()
+		defer r.answering.Unlock()
+		close(quiet)
+	}()
+	select {
+	case <-quiet:
+	case <-time.After(r.cluster.timeout):
+	}
+}
+
+// Group implements relay.Network.
+func (r *Relay) Group(n int) int { return roster.GroupOf(n, r.cluster.Groups()) }
+
+// FirstSlot implements relay.Network.
+func (r *Relay) FirstSlot(group int) int { return roster.FirstSlot(group, r.cluster.Groups()) }
+
+// Patience implements relay.Network.
+func (r *Relay) Patience() time.Duration { return holdTimeouts * r.cluster.timeout }
+
+// Leader implements relay.Network.
+func (r *Relay) Leader(group int) (relay.Line, error) {
+	for n := r.FirstSlot(group); ; {
+		if v := r.cluster.view.Load(); v.route(n).leader != "" {
+			m := v.slots
+			i := sort.Search(len(m.Ranges), func(i int) bool { return m.Ranges[i].Last >= n })
+			return r.line(m.Nodes[m.Ranges[i].Node].ID), nil
+		}
+		_, err := r.cluster.Route(n)
+		if _, moved := errors.AsType[slot.Moved](err); !moved {
+			return nil, err
+		}
+	}
+}
+
+// Others implements relay.Network.
+func (r *Relay) Others() (lines []relay.Line) {
+	m := r.cluster.view.Load().slots
+	for i, node := range m.Nodes {
+		if i != m.Self && !node.Down {
+			lines = append(lines, r.line(node.ID))
+		}
+	}
+	return lines
+}
+
+// LoneMap returns the slot map that a lone node would show a client of the local address.
+func (r *Relay) LoneMap(local net.Addr) *slot.Map {
+	return (&Lone{Host: r.cluster.opts.Settings.Current().ClusterAnnounceIP}).Map(local)
+}
+
+// line returns the line to a node, and dials it if there is none.
+func (r *Relay) line(node string) *transport.Caller {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if line := r.lines[node]; line != nil {
+		return line
+	}
+	line := transport.NewCaller()
+	r.lines[node] = line
+	go func() {
+		err := r.dial(node, line)
+		line.End()
+		r.cluster.opts.Logger.Debug("the line to a node has ended", "node", node, "error", err)
+		r.cluster.pause(r.cluster.tickInterval() / 4) // however many clients wait, it is not dialled more often
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.lines, node)
+	}()
+	return line
+}
+
+// dial runs a line until its connection fails, or its node is down or no member.
+func (r *Relay) dial(node string, line *transport.Caller) error {
+	c := r.cluster
+	type target struct {
+		bus   string
+		hello transport.Hello
+	}
+	found := make(chan target, 1)
+	c.ask(func() {
+		for id, p := range c.peers {
+			if id.Long() == node && p.up {
+				found <- target{p.bus, c.hello(purposeRelay, id)}
+			}
+		}
+	})
+	if len(found) == 0 {
+		return errors.New("it is down")
+	}
+	ctx, hangUp := context.WithCancel(c.ctx)
+	defer hangUp()
+	go func() {
+		defer hangUp()
+		isUp := func(n slot.Node) bool { return n.ID == node && !n.Down }
+		for v := c.view.Load(); ctx.Err() == nil && slices.ContainsFunc(v.slots.Nodes, isUp); v = c.view.Load() {
+			select {
+			case <-v.stale:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	to := <-found
+	return c.network.Dial(ctx, to.bus, to.hello, line.Run)
+}

@@ -1,0 +1,102 @@
+package commands
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"seep/clock"
+	"seep/cluster"
+	"seep/config"
+	"seep/pocket"
+	"seep/resp"
+	"seep/store"
+	"seep/timerwheel"
+)
+
+// group stands for a Raft group: a store with a time of its own, and a deputy that leads it.
+type group struct {
+	t      testing.TB
+	clock  *clock.Manual
+	deputy *deputy
+}
+
+func newGroup(t testing.TB, now time.Time) group {
+	settings, _, err := config.Load(nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, memory := clock.NewManual(now), new(store.Memory)
+	keys := store.New(store.Options{Clock: clock.New(source), Memory: memory})
+	keys.Start(nil, timerwheel.New(func() time.Duration { return 0 }))
+	t.Cleanup(keys.Close)
+	e := New(Options{
+		Memory: memory, Topology: &cluster.Lone{Store: keys}, Settings: config.NewLive(settings), Clock: source, Logger: slog.Default(),
+	})
+	return group{t, source, e.NewDesk().takeWatcher(0)}
+}
+
+func (g group) do(words ...string) resp.Reply {
+	g.deputy.Execute(requestOf(words...))
+	return resp.Reply(string(g.deputy.Replies()))
+}
+
+func (g group) expect(want string, words ...string) {
+	g.t.Helper()
+	if got := string(g.do(words...)); got != want+"\r\n" {
+		g.t.Errorf("%.40q: got %q, want %q", words, got, want)
+	}
+}
+
+func (g group) image(step string) string {
+	reply := g.do(step, "old")
+	return string(reply.Bulk())
+}
+
+const oneLevel = `{"levels":[{"visitor_threshold":1,"difficulty_factor":7}],"duration":30}`
+
+func TestAnInterruptedMoveKeepsEveryLeak(t *testing.T) {
+	start := time.Unix(1_800_000_000, 0)
+	from, to := newGroup(t, start), newGroup(t, start.Add(-25*time.Hour))
+	advance := func(d time.Duration) { from.clock.Advance(d); to.clock.Advance(d) }
+	from.expect("+OK", "mcaptcha_cache.add_captcha", "old", oneLevel)
+	from.expect(":1", "expire", "mcap:captcha::{old}", "100")
+	from.expect("+OK", "mcaptcha_cache.count", "old", "10")
+	from.expect("+OK", "mcaptcha_cache.count", "old", "20")
+	to.expect("+OK", "move.copy", "new", "old", from.image("move.read"))
+
+	// Both names get hits before the second attempt, and the old one during it.
+	advance(5 * time.Second)
+	from.expect("+OK", "mcaptcha_cache.count", "old", "5")
+	to.expect("+OK", "mcaptcha_cache.count", "new", "25")
+	to.expect("-mcaptcha mcap:captcha::{new} exists", "move.copy", "new", "another", from.image("move.read"))
+	to.expect("+OK", "move.copy", "new", "old", from.image("move.read"))
+	from.expect("+OK", "mcaptcha_cache.count", "old", "25")
+	last := from.image("move.take")
+	to.expect("+OK", "move.finish", "new", "old", last)
+	to.expect("+OK", "move.finish", "new", "old", last)
+
+	from.expect(":1", "mcaptcha_cache.captcha_exists", "old")
+	to.expect("-mcaptcha mcap:captcha::{new} exists", "move.copy", "new", "old", last)
+	to.expect(":95", "ttl", "mcap:captcha::{new}")
+	advance(5*time.Second - time.Millisecond)
+	for _, counts := range [][2]string{{":5", ":3"}, {":3", ":2"}, {":2", ":0"}} {
+		to.expect(counts[0], "mcaptcha_cache.get", "new")
+		advance(time.Millisecond)
+		to.expect(counts[1], "mcaptcha_cache.get", "new")
+		advance(10*time.Second - time.Millisecond)
+	}
+}
+
+func FuzzCaptchaImage(f *testing.F) {
+	f.Add(image{5, 0, pocket.WithLabel(pocket.First(nil, 9000, 3), []byte("a label, too"))}.encode())
+	g := newGroup(f, time.Unix(1_800_000_000, 0))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		defer g.do("del", "mcap:captcha::{new}")
+		for _, step := range []string{"move.copy", "move.finish"} {
+			if err := failure(g.do(step, "new", "old", string(data))); err != nil && err.Error() != errBadImage.Error() {
+				t.Errorf("%s: %v", step, err)
+			}
+		}
+	})
+}

@@ -1,0 +1,80 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"seep/relay"
+	"seep/resp"
+)
+
+// watchKeys has the leader of the keys watch them.
+func (p *plain) watchKeys(c *Call, args [][]byte) error {
+	switch {
+	case p.multi != nil:
+		return errWatchInMulti
+	case p.watchSlot != noSlot && p.watchSlot != p.slot && p.engine.groups > 1:
+		return errCrossSlot
+	case p.watched.ID == 0:
+		p.watched.ID = p.engine.lastWatch.Add(1)
+	}
+	reply := p.ask(p.errand(p.slot, args), true, p.watched)
+	if err := failure(reply); err != nil {
+		return err
+	}
+	p.watchSlot = p.slot
+	p.watched.Count++
+	const perKey = 200
+	for _, key := range c.Args {
+		p.watchBytes += perKey + len(key)
+	}
+	return c.Reply.OK()
+}
+
+// endWatch lets the deputies go, if the session has stopped watching.
+func (p *plain) endWatch() {
+	if p != nil && p.watched.ID != 0 && p.watchSlot == noSlot {
+		p.errands.EndWatch(p.watched)
+		p.watched, p.watchBytes = relay.Watch{}, 0
+	}
+}
+
+// exec runs a transaction here if it uses no key, and else on the leader of its slot.
+func (p *plain) exec(c *Call) error {
+	q := p.multi
+	if err := c.run(); !errors.Is(err, errRelay) {
+		return err
+	}
+	requests, reads := []resp.Request{{[]byte("multi")}}, true
+	for _, r := range q.requests {
+		if cmd := r.command; concernsSession(cmd) {
+			return fmt.Errorf("EXECABORT Transaction discarded because of: on the plain port, "+
+				"'%s' cannot share a transaction with a command that uses keys", cmd.fullName)
+		}
+		requests = append(requests, p.outbound(r.command, r.args))
+		reads = reads && r.command.flags&readOnly != 0
+	}
+	requests = append(requests, resp.Request{[]byte("exec")})
+
+	selects := func(r request) bool { return r.command.fullName == "select" }
+	if p.watched.ID == 0 && !slices.ContainsFunc(q.requests, selects) {
+		p.forward(reads, requests...)
+		return nil
+	}
+	reply := p.ask(p.errand(p.slot, requests...), reads, p.watched)
+	if results := reply; results.Array() > 0 {
+		for _, r := range q.requests {
+			if selects(r) {
+				_ = p.prepare(r.command, r.args, new(resp.Writer)).run() // the reply has its error
+			}
+		}
+	}
+	return p.pass(reply)
+}
+
+// concernsSession reports whether a command is about the connection or the node
+// that it is sent to, so that a deputy cannot run it.
+func concernsSession(cmd *command) bool {
+	return cmd.flags&noScript != 0 && !cmd.keys.any() && cmd.fullName != "unwatch"
+}

@@ -1,0 +1,50 @@
+package resp
+
+import "bytes"
+
+// Reply is what remains to be read of a reply that a [Writer] made. Once it
+// turns out to be something else than was asked for, it is nil and gives zeros.
+type Reply []byte
+
+// Is reports whether the next value has the given type byte.
+func (r Reply) Is(kind byte) bool { return len(r) > 0 && r[0] == kind }
+
+// Int reads an integer.
+func (r *Reply) Int() int64 { return r.header(':') }
+
+// Array reads the length of an array, whose elements follow.
+func (r *Reply) Array() int { return r.length('*') }
+
+// Bulk reads a binary string.
+func (r *Reply) Bulk() []byte {
+	n := r.length('$')
+	text := (*r)[:n]
+	rest, ok := bytes.CutPrefix((*r)[n:], []byte("\r\n"))
+	if !ok {
+		*r = nil
+		return nil
+	}
+	*r = rest
+	return text
+}
+
+// length reads a header whose number the rest has room for.
+func (r *Reply) length(kind byte) int {
+	n := r.header(kind)
+	if n < 0 || n > int64(len(*r)) {
+		*r = nil
+		return 0
+	}
+	return int(n)
+}
+
+func (r *Reply) header(kind byte) int64 {
+	if line, rest, whole := bytes.Cut(*r, []byte("\r\n")); whole && Reply(line).Is(kind) {
+		if n, ok := ParseInt(line[1:]); ok {
+			*r = rest
+			return n
+		}
+	}
+	*r = nil
+	return 0
+}

@@ -1,0 +1,29 @@
+package resp
+
+import (
+	"bytes"
+	"testing"
+)
+
+func FuzzReply(f *testing.F) {
+	for _, seed := range []string{"*2\r\n$1\r\na\r\n:-5\r\n", "$-1\r\n", "$5\r\nab", "*9223372036854775807\r\n", "-ERR no\r\n"} {
+		f.Add([]byte(seed), int64(len(seed)))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, n int64) {
+		r := Reply(data)
+		if elements := r.Array(); elements < 0 || elements > len(data) {
+			t.Errorf("an array of %d", elements)
+		}
+		r = data
+		r.Bulk()
+		r.Int()
+
+		var w Writer
+		w.Array(2)
+		w.Bulk(data)
+		w.Int(n)
+		if r = w.Buf; r.Array() != 2 || !bytes.Equal(r.Bulk(), data) || r.Int() != n || r == nil || len(r) > 0 {
+			t.Errorf("%q was misread", w.Buf)
+		}
+	})
+}

@@ -1,0 +1,36 @@
+//go:build compat
+
+package transcripts
+
+import (
+	"net"
+	"strings"
+	"testing"
+
+	"seep/test/seeptest"
+)
+
+// TestPlainPort plays the cases against the plain port of a cluster of one node and one group.
+func TestPlainPort(t *testing.T) {
+	forEachCase(t, func(*transcript) bool { return true }, func(t *testing.T, c *transcript, protocol int) {
+		switch strings.Split(t.Name(), "/")[1] {
+		case "restart", "server", "tracking":
+			t.Skip("a cluster keeps its time and files in its own way, and a script there invalidates all keys")
+		}
+		s, port := seeptest.New(t, c.settings...), seeptest.FreePort(t)
+		err := s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "1", "--cluster-port", seeptest.FreePort(t), "--cluster-plain-port", port)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if mismatches := play(t, c, plainPort{seepServer{s}, net.JoinHostPort("127.0.0.1", port)}, protocol); mismatches != nil {
+			t.Error(strings.Join(mismatches, "\n"))
+		}
+	})
+}
+
+type plainPort struct {
+	seepServer
+	plain string
+}
+
+func (p plainPort) addr() string { return p.plain }

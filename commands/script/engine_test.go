@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -92,6 +93,23 @@ func TestMemoryHogsAreStopped(t *testing.T) {
 		megabyte + `return s:gsub('.', s)`,
 		megabyte + `local t = {} for i = 1, 100 do t[i] = s end return table.concat(t)`,
 		megabyte + `local t = {} for i = 1, 100 do t[i] = s end return redis.call('del', unpack(t))`,
+		// In these, only a library function still has the value.
+		megabyte + `local function f()
+			local t = {1, s .. 1, 2, 3}
+			local calls = 0
+			table.sort(t, function(a, b)
+				calls = calls + 1
+				if calls == 4 then a, b, t[1], t[2], t[3], t[4] = 1, 1, 1, 1, 1, 1 f() end
+			end)
+		end f()`,
+		megabyte + `local function f()
+			local t = {[s .. 1] = 1}
+			table.foreach(t, function(k) t[k], k = nil, nil for i = 1, 9 do t[-i] = 1 end f() end)
+		end f()`,
+		megabyte + `local function f()
+			local base = setmetatable({}, {__index = function() f() end})
+			pcall(function() error(setmetatable({s .. 1}, {__index = base})) end)
+		end f()`,
 		`return cjson.decode('[' .. ('[],'):rep(2e6) .. '0]')`,
 	} {
 		wantStopped(t, e, source, 0, "it needs more than 64 MB of memory")
@@ -152,6 +170,9 @@ func TestGarbageCanBeCollected(t *testing.T) {
 		`for i = 1, 50 do local x = s .. i end`,
 		`for i = 1, 50 do local t = {s .. i} end`,
 		`local function f(n) if n > 0 then f(n - 1) else local a, b, c, d, e, x = 1, 2, 3, 4, 5, s .. 1 end end for i = 50, 1, -1 do f(9 * i) end`,
+		`local function deep(n) if n > 0 then deep(n - 1) end end
+		local x = s:rep(30)
+		pcall(function() deep(500) x = nil collectgarbage('count') redis.call('ping') end, 1)`,
 	} {
 		before := liveHeap()
 		host := hostFunc(func(args [][]byte) ([]byte, error) {
@@ -178,6 +199,21 @@ func TestRunningScriptsShareAMemoryLimit(t *testing.T) {
 	}
 	if _, err := host(nil); !errors.Is(err, errSharedMemory) || started != 5 {
 		t.Errorf("script %d ended with %v; want the fifth to be refused", started, err)
+	}
+}
+
+func TestBuffersOfCommandsCountAsShared(t *testing.T) {
+	const size = 8 << 20
+	e := newEngine()
+	host := hostFunc(func(args [][]byte) ([]byte, error) {
+		if held := e.held.Load(); string(args[0]) == "ping" && held < 2*size {
+			t.Errorf("%d bytes count as held", held)
+		}
+		return append(make([]byte, 0, size), "+OK\r\n"...), nil
+	})
+	const source = `redis.call('echo', ('x'):rep(ARGV[1])) for i = 1, 100 do local x = ('x'):rep(2^16) end redis.call('ping')`
+	if _, err := run(t, e, source, Job{Args: [][]byte{[]byte(strconv.Itoa(size))}, Host: host}); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// MaxMemory is how many bytes one run may hold, and how long its result may be.
+	// MaxMemory is how many bytes one run may hold, and how long its result or a command's reply may be.
 	MaxMemory = 64 << 20
 	// maxSharedMemory is how many bytes all the runs may hold together.
 	maxSharedMemory = 256 << 20
@@ -37,7 +37,8 @@ type governor struct {
 
 	started time.Time // at the first poll
 	kills   int64     // the engine's count then
-	held    int
+	held    int       // its share of the engine's count
+	buffers int       // bytes kept for the arguments and replies of its commands
 }
 
 // Poll ends a run that was killed or has used up its time.
@@ -59,8 +60,8 @@ func (g *governor) Hold(bytes int) error {
 	if bytes > MaxMemory {
 		return errMemory
 	}
-	growth := bytes - g.held
-	g.held = bytes
+	growth := bytes + g.buffers - g.held
+	g.held += growth
 	if g.engine.held.Add(int64(growth)) > maxSharedMemory && growth > 0 {
 		return errSharedMemory
 	}

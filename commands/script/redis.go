@@ -78,6 +78,7 @@ func (r *runner) callHost(s *lua.State) (reply lua.Value, failed bool) {
 	if err != nil {
 		s.Abort(err)
 	}
+	r.buffers = cap(r.command.bytes) + cap(encoded)
 	reader := replyReader{s, r.protocol, encoded}
 	return reader.value(), encoded[0] == '-'
 }

@@ -3,13 +3,16 @@ package lua
 // callWork is what a call costs, in instructions.
 const callWork = 16
 
-// Call calls fn and returns its first result.
+// Call calls fn and returns its first result. The arguments count as held until
+// then, since the caller may still have one that fn has overwritten.
 func (s *State) Call(fn Value, args ...Value) Value {
+	top := s.top
+	s.Push(args...)
 	at := s.top
 	s.Push(fn)
 	s.Push(args...)
 	s.call(at, 1)
-	s.top = at
+	s.top = top
 	return s.stack[at]
 }
 

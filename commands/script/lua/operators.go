@@ -63,8 +63,14 @@ func (s *State) sharedMetafield(a, b, name Value) Value {
 	return Nil
 }
 
-// Index returns object[key], with metamethods.
-func (s *State) Index(object, key Value) Value { return s.index(object, key, unnamed) }
+// Index returns object[key], with metamethods. Like an argument of Call, object
+// counts as held meanwhile, though a metamethod further up the chain is not given it.
+func (s *State) Index(object, key Value) Value {
+	s.Push(object)
+	v := s.index(object, key, unnamed)
+	s.top--
+	return v
+}
 
 func (s *State) index(object, key Value, register int32) Value {
 	for range maxMetaChain {

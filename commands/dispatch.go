@@ -164,8 +164,8 @@ func (s *Session) transact(st *store.Store, body func() error) error {
 }
 
 // nest runs a command inside the transaction of EXEC or of a script, and writes
-// its reply or its error. An error that nest returns ends the whole transaction.
-func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) error {
+// its reply or its failure. A fatal error ends the whole transaction.
+func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) (failure, fatal error) {
 	start, hits := len(reply.Buf), s.hits.Len()
 	if s.tracking != nil {
 		s.tracking.note(cmd, args)
@@ -187,5 +187,5 @@ func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) error {
 		s.hits.Rewind(hits)
 		reply.Error(err.Error())
 	}
-	return s.tx.Err()
+	return err, s.tx.Err()
 }

@@ -35,7 +35,9 @@ var scriptingFamily = family{title: "Scripts", group: "scripting", category: "sc
 	}},
 }}
 
-// A script's changes are kept until it ends, to be logged or undone, so they too need a limit.
+// A script's changes are kept until it ends, to be logged or undone, so they too
+// need a limit. The bytes of its largest command do not count: that costs what it
+// would outside a script, and a limiter that could not trim its log would be stuck.
 const (
 	maxScriptChanges = 1 << 20
 	maxScriptBytes   = 64 << 20
@@ -46,6 +48,7 @@ const (
 var (
 	errNoScript      = errors.New("NOSCRIPT No matching script. Please use EVAL.")
 	errScriptChanges = script.Stopped("it makes more than %d changes, or changes more than %d MB", maxScriptChanges, maxScriptBytes>>20)
+	errScriptReply   = script.Stopped("the reply to one of its commands is larger than %d MB", script.MaxMemory>>20)
 )
 
 func eval(c *Call) error {
@@ -95,7 +98,8 @@ func runScript(c *Call, s *script.Script, keys int) error {
 	}
 	host.session, host.readOnly = session, askedReadOnly || noWrites
 	host.changes, host.bytes = c.Tx.Pending()
-	defer host.finish(session.db)
+	host.largest, host.reply.Max = 0, script.MaxMemory
+	defer host.finish(session.db, &session.calls[session.depth+1])
 
 	run := func() error {
 		return engine.scripts.Run(c.Reply, script.Job{
@@ -114,24 +118,32 @@ type scriptHost struct {
 	session        *Session
 	readOnly       bool
 	changes, bytes int // that the transaction had before the script
+	largest        int // the most bytes that one command has added
 	reply          resp.Writer
 }
 
 // Call implements script.Host.
 func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
-	s := h.session
 	h.reply.Rewind(0)
 	h.reply.Proto = protocol
 	cmd, refusal := h.resolve(args)
 	if cmd == nil {
 		h.reply.Error(refusal)
-	} else if err := s.nest(cmd, args, &h.reply); err != nil {
-		return nil, err
+		return h.reply.Buf, nil
 	}
-	if cmd != nil && cmd.flags&(write|allShards) == write|allShards {
+	_, before := h.session.tx.Pending()
+	switch failure, fatal := h.session.nest(cmd, args, &h.reply); {
+	case fatal != nil:
+		return nil, fatal
+	case errors.Is(failure, resp.ErrReplyTooBig):
+		return nil, errScriptReply
+	}
+	if cmd.flags&(write|allShards) == write|allShards {
 		h.bytes -= flushBytes
 	}
-	if changes, bytes := s.tx.Pending(); changes-h.changes > maxScriptChanges || bytes-h.bytes > maxScriptBytes {
+	changes, bytes := h.session.tx.Pending()
+	h.largest = max(h.largest, bytes-before)
+	if changes-h.changes > maxScriptChanges || bytes-h.bytes-h.largest > maxScriptBytes {
 		return nil, errScriptChanges
 	}
 	return h.reply.Buf, nil
@@ -156,10 +168,12 @@ func (h *scriptHost) resolve(args [][]byte) (cmd *command, refusal string) {
 	return cmd, ""
 }
 
-// finish goes back to the client's database, since a script's SELECT is its own.
-func (h *scriptHost) finish(db int) {
+// finish goes back to the client's database, since a script's SELECT is its own,
+// and lets go of the arguments and replies of its commands, which may be big.
+func (h *scriptHost) finish(db int, nested *Call) {
 	const keptBytes = 4 << 10
-	h.session.db = db
+	h.session.db, nested.Args = db, nil
+	h.session.tx.Forget()
 	if cap(h.reply.Buf) > keptBytes {
 		h.reply.Buf = nil
 	}

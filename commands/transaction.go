@@ -133,7 +133,7 @@ func exec(c *Call) error {
 		}
 		reply.Array(len(q.requests))
 		for _, r := range q.requests {
-			if err := s.nest(r.command, r.args, reply); err != nil {
+			if _, err := s.nest(r.command, r.args, reply); err != nil {
 				return err
 			}
 		}

@@ -130,6 +130,13 @@ func (tx *Tx) Try(part func() error) error {
 	return err
 }
 
+// Forget lets go of the names of the keys that were declared inside Try.
+func (tx *Tx) Forget() {
+	for _, k := range tx.keys[tx.declared:] {
+		k.id.Name = nil
+	}
+}
+
 // BeyondLimit runs part of the body, whose growth the memory limit does not apply to.
 func (tx *Tx) BeyondLimit(part func() error) error {
 	before := tx.growth

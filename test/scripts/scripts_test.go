@@ -2,6 +2,7 @@ package scripts
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -113,6 +114,43 @@ func TestTooManyWritesAreUndone(t *testing.T) {
 	} {
 		want(t, c, "(error) ERR Script stopped and its writes undone: it makes more than", "EVAL", script, "1", "k")
 		want(t, c, "0", "DBSIZE")
+	}
+}
+
+func TestAScriptTrimsALogOfAnySize(t *testing.T) {
+	c := oracle.Dial(t, seeptest.Start(t, append(noTimeLimit, "--appendonly", "no", "--save", "")...).Addr, 2)
+	for i := range 70 {
+		want(t, c, "1", "EVAL", `return redis.call('zadd', KEYS[1], ARGV[1], ('x'):rep(2^20) .. ARGV[1])`, "1", "log", fmt.Sprint(i))
+	}
+	want(t, c, "2", "EVAL", `
+		redis.call('zremrangebyscore', KEYS[1], 0, 68)
+		redis.call('zadd', KEYS[1], 70, 'new')
+		return redis.call('zcard', KEYS[1])`, "1", "log")
+}
+
+func TestAHugeReplyStopsAScript(t *testing.T) {
+	c := oracle.Dial(t, seeptest.Start(t, noTimeLimit...).Addr, 2)
+	want(t, c, "(error) ERR Script stopped and its writes undone: the reply to one of its commands", "EVAL", `
+		redis.call('set', 'k', ('x'):rep(2^24))
+		return #redis.pcall('mget', unpack(cjson.decode('[' .. ('"k",'):rep(99) .. '"k"]')))`, "0")
+	want(t, c, "0", "DBSIZE")
+}
+
+func TestAConnectionKeepsNothingOfItsScripts(t *testing.T) {
+	const connections, megabytes = 8, 8
+	liveHeap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	s := seeptest.Start(t, noTimeLimit...)
+	before := liveHeap()
+	for range connections {
+		want(t, oracle.Dial(t, s.Addr, 2), "0", "EVAL", `return redis.call('exists', ('x'):rep(ARGV[1] * 2^20))`, "0", fmt.Sprint(megabytes))
+	}
+	if kept := (liveHeap() - before) >> 20; kept > connections*megabytes/2 {
+		t.Errorf("%d MB are still alive", kept)
 	}
 }
 

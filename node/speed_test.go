@@ -18,6 +18,9 @@ var hits = []struct {
 	{[]string{"MCAPTCHA_CACHE.COUNT", "login", "30"}, len("+OK\r\n")},
 	{[]string{"MCAPTCHA_CACHE.ADD_VISITOR", "site"}, len("$38\r\n" + `{"duration":30,"difficulty_factor":50}` + "\r\n")},
 	{[]string{"INCR", "calls"}, len(":1000000000\r\n")},
+	{[]string{"SET", "seen", "1", "EX", "60"}, len("+OK\r\n")},
+	{[]string{"RATE.TAKE", "user", "2000000000", "60"}, len("*6\r\n:1\r\n:2000000000\r\n:1999999999\r\n:0\r\n:60000\r\n:0\r\n")},
+	{[]string{"RATE.TAKE", "user", "2000000000", "60", "ALGO", "FIXED"}, len("*6\r\n:1\r\n:2000000000\r\n:1999999999\r\n:0\r\n:60000\r\n:0\r\n")},
 }
 
 // pipeline returns a function that sends a request depth times in one write,

@@ -159,7 +159,7 @@ func (g *group) followRaft() {
 	if leader == g.leader && !newTerm {
 		return
 	}
-	g.election.follow(g.leader != 0, newTerm)
+	g.follow(g.leader != 0, newTerm)
 	g.leader, g.cluster.changed = leader, true
 	if g.journal != nil {
 		g.resign()

@@ -113,10 +113,7 @@ func TestReplies(t *testing.T) {
 		if _, err := pipe.Exec(ctx); err != nil {
 			t.Fatal(err)
 		}
-		var scanned []string
-		for keys := here.Client().Scan(ctx, 0, "", 7).Iterator(); keys.Next(ctx); {
-			scanned = append(scanned, keys.Val())
-		}
+		scanned := slices.Collect(here.Client().Scan(ctx, 0, "", 7).Iterator().Vals(ctx))
 		if slices.Sort(scanned); !slices.Equal(scanned, slices.Sorted(slices.Values(local))) {
 			t.Errorf("SCAN gave %q, want %q", scanned, local)
 		}

@@ -96,7 +96,7 @@ type Persistence struct{ cluster *Cluster }
 // Persistence returns the node's snapshots.
 func (c *Cluster) Persistence() Persistence { return Persistence{c} }
 
-var errSaving = errors.New("Background save already in progress") //nolint:revive,staticcheck // Redis's text
+var errSaving = errors.New("Background save already in progress") //nolint:staticcheck // Redis's text
 
 // request asks for a round, and returns a channel that is closed at its end.
 func (p Persistence) request(onlyIfIdle bool) (done chan struct{}, err error) {

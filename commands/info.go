@@ -37,7 +37,7 @@ type infoText struct{ strings.Builder }
 var lineEnds = strings.NewReplacer("\r", " ", "\n", " ")
 
 func (t *infoText) field(name string, value any) {
-	fmt.Fprintf(t, "%s:%s\r\n", name, lineEnds.Replace(fmt.Sprint(value)))
+	t.WriteString(name + ":" + lineEnds.Replace(fmt.Sprint(value)) + "\r\n")
 }
 
 // size writes a number of bytes twice: as it is, and for people.

@@ -87,10 +87,10 @@ func shutdown(c *Call) error {
 		}
 	}
 	if abort {
-		return errors.New("ERR No shutdown in progress.") //nolint:revive,staticcheck // Redis's text
+		return errors.New("ERR No shutdown in progress.")
 	}
 	if err := c.session.engine.Shutdown(final, force); err != nil {
-		return errors.New("ERR Errors trying to SHUTDOWN. Check logs.") //nolint:revive,staticcheck // Redis's text
+		return errors.New("ERR Errors trying to SHUTDOWN. Check logs.")
 	}
 	c.session.closing = true
 	return nil

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"seep/resp"
@@ -41,7 +42,7 @@ func (p *syntaxParser) next() string {
 }
 
 func (p *syntaxParser) sequence() (sequence []argument) {
-	for !strings.Contains("]>|", p.peek()) && p.peek() != "..." {
+	for !slices.Contains([]string{"]", ">", "|", "..."}, p.peek()) {
 		switch word := p.next(); {
 		case word == "[" || word == "<":
 			group, repeats := p.group()

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,7 +67,7 @@ func TestNothingElseRunsBeforeAuth(t *testing.T) {
 	admin.Expect("AUTH "+password, "OK")
 	refusal := regexp.MustCompile("NOAUTH|wrong number of arguments|unknown subcommand")
 	for _, name := range admin.Do("COMMAND", "LIST").Items {
-		if strings.Contains(" auth hello quit reset cluster|busport ", " "+name.Text+" ") {
+		if slices.Contains([]string{"auth", "hello", "quit", "reset", "cluster|busport"}, name.Text) {
 			continue
 		}
 		for args := strings.Split(name.Text, "|"); len(args) <= 10; args = append(args, "1") {

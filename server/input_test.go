@@ -90,7 +90,7 @@ func TestLimitsAtTheirEdges(t *testing.T) {
 			c.Send(limit.request(0))
 			c.ExpectNext(limit.served)
 			past, conn := limit.request(1), dial(t, "tcp", s.Addr)
-			go fmt.Fprint(conn, past) // the server need not read all of it
+			go func() { _, _ = fmt.Fprint(conn, past) }() // the server need not read all of it
 			oracle.Over(t, conn).ExpectNext(protocolError+limit.refused, closed)
 		})
 	}

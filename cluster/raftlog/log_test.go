@@ -22,7 +22,7 @@ const (
 // describe shows all of a group that has to survive a restart.
 func describe(g *Group) string {
 	term, _ := g.Term(g.BaseIndex())
-	text := fmt.Sprint(g.State, g.BaseIndex(), term, g.Base.GetData())
+	text := fmt.Sprint(g.State, g.BaseIndex(), term, string(g.Base.GetData()))
 	for _, e := range g.Between(g.BaseIndex(), g.last()) {
 		text += fmt.Sprintf(" %d.%d:%s", e.GetTerm(), e.GetIndex(), e.Data)
 	}

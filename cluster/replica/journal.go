@@ -156,7 +156,7 @@ func (j *Journal) swap() (data []byte) {
 	}
 	j.sealed, j.backlog, j.changes = append(j.sealed, b), j.backlog+b.size, j.changes+j.records
 	j.open = &batch{number: b.number + 1, done: make(chan struct{})}
-	j.buf = append(j.spare[:0], make([]byte, batchHeader)...)
+	j.buf = slices.Grow(j.spare[:0], batchHeader)[:batchHeader] // filled in when it is sealed
 	j.records, j.previous, j.floor, j.used, j.kicked = 0, 0, 0, false, false
 	return data
 }

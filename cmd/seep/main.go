@@ -38,12 +38,12 @@ func run(args []string, out io.Writer) error {
 	}
 	switch first {
 	case "--help", "-h", "help":
-		fmt.Fprint(out, usage)
+		_, err := io.WriteString(out, usage)
 		config.Usage(out)
-		return nil
+		return err
 	case "--version", "-v", "version":
-		fmt.Fprintln(out, "seep", version)
-		return nil
+		_, err := fmt.Fprintln(out, "seep", version)
+		return err
 	case "health":
 		return health(args[1:])
 	case "check":

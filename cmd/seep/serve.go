@@ -42,7 +42,7 @@ func serve(args []string) error {
 		if err := os.WriteFile(path, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {
 			logger.Warn("cannot write the pidfile", "error", err)
 		} else {
-			defer os.Remove(path)
+			defer func() { _ = os.Remove(path) }() // a stale one is overwritten at the next start
 		}
 	}
 

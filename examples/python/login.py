@@ -3,6 +3,7 @@
 Usage: python login.py [redis://127.0.0.1:6379]
 """
 
+import math
 import sys
 
 import redis
@@ -15,7 +16,7 @@ def log_in(seep: redis.Redis, user: str, address: str, password: str) -> str:
     # Charge before checking, so that guesses sent in parallel are limited too.
     allowed, _limit, remaining, retry_ms, _reset_ms, _rule = seep.execute_command("RATE.TAKE", *rules)
     if not allowed:
-        return f"try again in {retry_ms / 60_000:.0f} minutes"
+        return f"try again in {math.ceil(retry_ms / 60_000)} minutes"
     if password != "sesame":
         return f"wrong password, tries left: {remaining}"
     seep.execute_command("RATE.REFUND", *rules)  # Only failures count.

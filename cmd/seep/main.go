@@ -35,6 +35,9 @@ func run(args []string, out io.Writer) error {
 	first := ""
 	if len(args) > 0 {
 		first = args[0]
+		if last := args[len(args)-1]; last == "--help" || last == "-h" {
+			first = last
+		}
 	}
 	switch first {
 	case "--help", "-h", "help":

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -83,11 +85,12 @@ func (c *Caller) End() {
 	c.calls = nil
 }
 
-// Answer is the other end of a Caller. It gives each call a goroutine, and
+// Answer is the other end of a Caller. It runs calls side by side, and
 // returns when the connection and all of those have ended. Once leaving is
 // done it begins no more, and asks the caller to hang up.
 func (c *Conn) Answer(leaving context.Context, answer func(message []byte) []byte) error {
-	out := newOutbox()
+	out, hands := newOutbox(), crew{jobs: make(chan func())}
+	defer close(hands.jobs)
 	var running sync.RWMutex // shared by the calls, and in the end taken for good
 	finish := sync.OnceFunc(func() {
 		running.Lock()
@@ -97,13 +100,39 @@ func (c *Conn) Answer(leaving context.Context, answer func(message []byte) []byt
 	defer context.AfterFunc(leaving, finish)()
 	return c.converse(&out, func(call uint64, message []byte) error {
 		if running.TryRLock() {
-			go func() {
+			hands.do(func() {
 				defer running.RUnlock()
 				out.put(call, answer(message))
-			}()
+			})
 		}
 		return nil
 	})
+}
+
+// crew runs each job at once, on a goroutine that has done one before if it
+// can: a new one spends as long on growing its stack as on the job.
+type crew struct {
+	jobs chan func() // closing it ends the idle goroutines
+	idle atomic.Int32
+}
+
+func (c *crew) do(job func()) {
+	select {
+	case c.jobs <- job:
+	default:
+		go c.work(job)
+	}
+}
+
+func (c *crew) work(job func()) {
+	const maxIdle = 128
+	for job != nil {
+		job()
+		if job = nil; c.idle.Add(1) <= maxIdle {
+			job = <-c.jobs
+		}
+		c.idle.Add(-1)
+	}
 }
 
 // converse sends what is put in out, and passes on each message that arrives, until either fails.
@@ -177,6 +206,7 @@ func (o *outbox) pump(c *Conn, ended <-chan struct{}) {
 		case <-pulse.C:
 			err = c.Write(nil)
 		case <-o.wake:
+			runtime.Gosched() // so that the calls that are ready to run share this write
 			o.mu.Lock()
 			frames, o.frames = o.frames, frames[:0]
 			o.mu.Unlock()

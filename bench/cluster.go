@@ -46,6 +46,10 @@ func prepareClusterThroughput(ctx context.Context, l *lab, s side) (trial, error
 		before, beforeErr := f.cpu(ctx)
 		argv := cmd("%s --csv --cluster -h 127.0.0.1 -p %s -c %d -n %d -P %d -r %d INCR %s{tag}:__rand_int__",
 			l.benchmark, f.nodes[0].port, connections, n, s.pipeline, s.load.keys, keyPrefix)
+		if s.product == seepPlain {
+			argv = cmd("%s --csv -h 127.0.0.1 -p %s -c %d -n %d -P %d -r %d INCR %s__rand_int__",
+				l.benchmark, f.plainPort, connections, n, s.pipeline, s.load.keys*slot.Count, keyPrefix)
+		}
 		printed, err := output(ctx, argv...)
 		if err != nil {
 			return nil, err

@@ -12,17 +12,22 @@ import (
 
 var (
 	seepCluster  = &product{"Seep, 3 nodes", "Seep", nil}
+	seepPlain    = &product{"Seep, plain port", "Seep", nil} // that of one node of seepCluster
 	redisCluster = &product{"Redis, 6 nodes", "Redis", []string{"--save", "", "--appendonly", "yes", "--cluster-enabled", "yes"}}
 )
 
 // A fleet is a cluster in which three nodes serve the slots.
 type fleet struct {
-	nodes    []*server
-	requests int64 // sent so far, each of which adds 1 to a key
+	nodes     []*server
+	plainPort string // of the first node, if it is Seep
+	requests  int64  // sent so far, each of which adds 1 to a key
 }
 
 // fleet gives the batch's cluster of a product, starting it on first use.
 func (l *lab) fleet(ctx context.Context, p *product) (*fleet, error) {
+	if p == seepPlain {
+		p = seepCluster
+	}
 	if f := l.fleets[p]; f != nil {
 		return f, nil
 	}
@@ -34,6 +39,13 @@ func (l *lab) fleet(ctx context.Context, p *product) (*fleet, error) {
 			return nil, err
 		}
 		f.nodes, addrs = append(f.nodes, s), append(addrs, "127.0.0.1:"+s.port)
+	}
+	if p == seepCluster {
+		var err error
+		if f.plainPort, err = freePort(); err != nil {
+			return nil, err
+		}
+		f.nodes[0].argv = append(f.nodes[0].argv, "--cluster-plain-port", f.plainPort)
 	}
 	for _, s := range f.nodes {
 		bus, err := freePort()

@@ -76,16 +76,20 @@ func allRows() []batch {
 			row{name: "Cluster, idle", table: clusterIdle},
 			row{name: "Cluster, INCR, pipeline 1", table: clusterThroughput, pipeline: 1},
 			row{name: "Cluster, INCR, pipeline 16", table: clusterThroughput, pipeline: 16, goal: goal{ratio: 0.5}},
+			row{name: "Cluster, plain port vs direct, INCR, pipeline 16", table: clusterThroughput, pipeline: 16,
+				seep: seepPlain, peers: []*product{seepCluster}, goal: goal{ratio: 0.5}},
 			row{name: "Cluster, failover", table: failover, goal: goal{atMost: 2}},
 		),
 	}
 }
 
-// onClusters has rows compare a cluster of Seep with one of Redis.
+// onClusters has rows compare a cluster of Seep with one of Redis, unless they name their sides.
 // redis-benchmark puts their keys under a hash tag for each slot.
 func onClusters(rows ...row) batch {
 	for i := range rows {
-		rows[i].seep, rows[i].peers, rows[i].load = seepCluster, []*product{redisCluster}, incr.over(10)
+		if rows[i].load = incr.over(10); rows[i].seep == nil {
+			rows[i].seep, rows[i].peers = seepCluster, []*product{redisCluster}
+		}
 	}
 	return rows
 }

@@ -10,37 +10,52 @@ import (
 	"seep/test/oracle"
 )
 
-func TestLibrariesDecideAsOnRedis(t *testing.T) {
+// library is a scenario of one of the drivers.
+type library struct {
+	driver   []string
+	scenario string
+	halfway  string // is in a request in the middle of it
+	ending   string // is its last line
+
+	scansInScripts bool // so in a cluster it needs all keys in one group
+}
+
+func libraries(t *testing.T) []library {
 	golang := []string{tools + "bin/golang-driver"}
 	node := []string{oracle.Program(t, "node"), "node/driver.js"}
 	python := []string{tools + "venv/bin/python", "python/driver.py"}
 
-	// Equal outputs prove nothing if the scenario did nothing, so it must also get to its last line.
 	const exactlyTheLimit = "racing: 50\n"
-	for _, c := range []struct {
-		driver           []string
-		scenario, ending string
-	}{
-		{golang, "redis_rate", exactlyTheLimit},
-		{golang, "ulule", exactlyTheLimit},
-		{golang, "rueidis", "after FLUSHALL: nil nil nil\n"},
-		{node, "flexible-ioredis", exactlyTheLimit},
-		{node, "flexible-node-redis", exactlyTheLimit},
-		{node, "express", exactlyTheLimit},
-		{python, "fixed-window", exactlyTheLimit},
-		{python, "moving-window", exactlyTheLimit},
-		{python, "sliding-window-counter", exactlyTheLimit},
-	} {
-		t.Run(c.scenario, func(t *testing.T) {
+	return []library{
+		{golang, "redis_rate", "bob", exactlyTheLimit, false},
+		{golang, "ulule", "bob", exactlyTheLimit, false},
+		{golang, "rueidis", "DEL", "after FLUSHALL: nil nil nil\n", false},
+		{node, "flexible-ioredis", "bob", exactlyTheLimit, false},
+		{node, "flexible-node-redis", "bob", exactlyTheLimit, false},
+		{node, "express", "FLUSH", exactlyTheLimit, false},
+		{python, "fixed-window", "bob", exactlyTheLimit, true},
+		{python, "moving-window", "bob", exactlyTheLimit, true},
+		{python, "sliding-window-counter", "bob", exactlyTheLimit, true},
+	}
+}
+
+// drive returns what the scenario prints. Equal outputs prove nothing if it
+// did nothing, so it must also get to its last line.
+func (l library) drive(t *testing.T, addr string) string {
+	t.Helper()
+	output := run(t, "", slices.Concat(l.driver, []string{addr, l.scenario})...)
+	if !strings.HasSuffix(output, l.ending) {
+		t.Fatalf("the scenario does not end in %q:\n%s", l.ending, output)
+	}
+	return output
+}
+
+func TestLibrariesDecideAsOnRedis(t *testing.T) {
+	for _, l := range libraries(t) {
+		t.Run(l.scenario, func(t *testing.T) {
 			t.Parallel()
-			drive := func(addr string) string {
-				return run(t, "", slices.Concat(c.driver, []string{addr, c.scenario})...)
-			}
-			want := drive(oracle.Start(t).Addr)
-			if !strings.HasSuffix(want, c.ending) {
-				t.Fatalf("on Redis the scenario does not end in %q:\n%s", c.ending, want)
-			}
-			if got := drive(startSeep(t)); got != want {
+			want := l.drive(t, oracle.Start(t).Addr)
+			if got := l.drive(t, startSeep(t)); got != want {
 				t.Errorf("on Seep:\n%s\non Redis:\n%s", got, want)
 			}
 		})

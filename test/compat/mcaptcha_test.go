@@ -4,9 +4,10 @@ package compat
 
 import "testing"
 
-// Redis cannot be the oracle here, since it lacks the module.
-func TestMCaptchaClient(t *testing.T) {
-	const want = `ping: true
+const mcaptchaDriver = tools + "cargo/debug/mcaptcha-driver"
+
+// mcaptchaStory is what the driver has to print. Redis cannot be the oracle here, since it lacks the module.
+const mcaptchaStory = `ping: true
 visit before registering: None
 exists: true
 registered again: false
@@ -24,7 +25,9 @@ exists after removal: false
 visitors: 1
 visitors after the duration: 0
 `
-	if got := run(t, "", tools+"cargo/debug/mcaptcha-driver", startSeep(t)); got != want {
-		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+
+func TestMCaptchaClient(t *testing.T) {
+	if got := run(t, "", mcaptchaDriver, startSeep(t)); got != mcaptchaStory {
+		t.Errorf("got:\n%s\nwant:\n%s", got, mcaptchaStory)
 	}
 }

@@ -17,9 +17,17 @@ func TestMain(m *testing.M) { clustertest.Main(m) }
 const levels = `{"levels":[{"visitor_threshold":1,"difficulty_factor":7}],"duration":3600}`
 
 // start returns a cluster that holds no election unless a node ends, however slow the machine.
-func start(t *testing.T, groups int, settings ...string) *clustertest.Cluster {
+func start(t *testing.T, groups int) *clustertest.Cluster {
 	t.Helper()
-	return clustertest.Start(t, 3, append(settings, "--cluster-groups", strconv.Itoa(groups), "--cluster-election-timeout", "4000")...)
+	c := clustertest.Start(t, 3, "--cluster-groups", strconv.Itoa(groups), "--cluster-election-timeout", "4000")
+	t.Cleanup(func() {
+		for _, n := range c.Nodes {
+			if log := n.Log(); strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
+				t.Errorf("%s has a data race, or has panicked", n.Addr)
+			}
+		}
+	})
+	return c
 }
 
 // tags returns a hash tag for each group.

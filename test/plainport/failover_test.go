@@ -83,7 +83,7 @@ func TestOnlyReadsAreSentAgain(t *testing.T) {
 	sha := watcher.Do("SCRIPT", "LOAD", "return redis.call('GET', KEYS[1])").Text
 	pipeline(watcher, "SET k 1", "OK", "WATCH k", "OK")
 
-	// Once the leader has run both, and cannot get them committed, it dies.
+	// The leader can get nothing committed, and dies once it has run the write.
 	probe := oracle.Dial(t, leader.Addr, 2)
 	for _, n := range c.Nodes {
 		c.Cut(leader, n)

@@ -170,7 +170,11 @@ func (g *group) compact() {
 	base := g.log.BaseIndex()
 	upTo := base
 	if g.leads() {
+		first, _ := g.log.FirstIndex()
 		g.raft.WithProgress(func(_ uint64, _ raft.ProgressType, p tracker.Progress) {
+			if max(p.Next, p.PendingSnapshot+1) < first {
+				return // only a snapshot can help it now
+			}
 			if has := max(p.Match, p.PendingSnapshot); has < upTo && g.log.Bytes(has, base) <= 2*g.logLimit() {
 				upTo = has
 			}

@@ -174,6 +174,9 @@ func TestGroupWithoutMajorityRefusesAndOthersGoOn(t *testing.T) {
 	for _, g := range groups {
 		if key := clustertest.Tag(g); holds(g, dead[0]) && holds(g, dead[1]) {
 			clustertest.Await(t, "a refusal", func() bool { return redis.IsClusterDownError(asked.Set(t.Context(), key, 1, 0).Err()) })
+			if now := dead[2].Status().Groups[g.Number]; holds(g, dead[2]) && now.Term < g.Term {
+				t.Errorf("without a leader, the term of group %d has gone from %d to %d", g.Number, g.Term, now.Term)
+			}
 		} else {
 			expect(t, client, "OK", "SET", key, 1)
 			served++

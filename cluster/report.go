@@ -94,7 +94,7 @@ func (c *Cluster) leaderOf(number int) (leader roster.ID, latest claim) {
 		return leader, latest
 	}
 	// Raft knows better than a report.
-	if g.leader != leader {
+	if g.leader != leader || leader == 0 {
 		latest = claim{Group: number, Term: g.log.State.Term, Commit: g.log.State.Commit}
 	}
 	return g.leader, latest

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
@@ -24,8 +25,12 @@ func (c *Cluster) hello(purpose string, to roster.ID) transport.Hello {
 	return transport.Hello{Purpose: purpose, Cluster: c.roster.Cluster, From: uint64(c.id), To: uint64(to)}
 }
 
+// maxStrangers bounds a listener's connections that have yet to prove that they
+// know the secret. More could take the descriptors that the data files need.
+const maxStrangers = 16
+
 func (c *Cluster) accept(l net.Listener) {
-	for {
+	for strangers := make(chan struct{}, maxStrangers); ; {
 		conn, err := l.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
@@ -33,11 +38,18 @@ func (c *Cluster) accept(l net.Listener) {
 			c.pause(c.tickInterval()) // most likely there are no file descriptors left
 			continue
 		}
+		strangers <- struct{}{} // the others time out, or end with the node
 		c.running.Go(func() {
+			makeRoom := sync.OnceFunc(func() { <-strangers })
+			defer makeRoom()
+			admit := func(hello transport.Hello) (func(*transport.Conn) error, error) {
+				makeRoom()
+				return c.admit(hello)
+			}
 			defer conn.Close()
 			defer context.AfterFunc(c.ctx, func() { conn.Close() })()
 			// The node that dialled is told, and logs it.
-			if err := c.network.Accept(conn, c.admit); err != nil {
+			if err := c.network.Accept(conn, admit); err != nil {
 				c.opts.Logger.Debug("a connection to the cluster port has ended", "from", conn.RemoteAddr(), "error", err)
 			}
 		})

@@ -135,7 +135,7 @@ func (c *Cluster) findBus(address string) (string, error) {
 	}
 	reply, err := bufio.NewReader(io.LimitReader(conn, longestReply)).ReadString('\n')
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("it did not answer, as when nodes differ in tls-cluster or in their certificates: %w", err)
 	}
 	port, ok := strings.CutPrefix(strings.TrimSpace(reply), ":")
 	if !ok {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"time"
 )
@@ -118,7 +119,9 @@ func (n *Network) authenticate(conn net.Conn, dialler bool) error {
 	mine := append([]byte(magic), make([]byte, nonceSize)...)
 	rand.Read(mine[len(magic):])
 	theirs, err := exchange(conn, dialler, len(mine), func([]byte) []byte { return mine })
-	if err != nil {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return fmt.Errorf("the other end does not answer: %w", err)
+	} else if err != nil {
 		return fmt.Errorf("%w: %w", errForeign, err)
 	}
 	if string(theirs[:len(magic)]) != magic {

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net"
 	"os"
 	"slices"
+	"strconv"
 
 	"seep/cluster/raftlog"
 	"seep/cluster/roster"
@@ -68,7 +70,21 @@ func (c *Cluster) load(settings *config.Settings) (err error) {
 	if err := c.checkSettings(settings, self); err != nil {
 		return err
 	}
+	c.checkPeers(settings.ClusterPeers)
 	return c.lost(c.loadGroups(logs))
+}
+
+// checkPeers warns of addresses that the directory's first roster lacks. Either
+// the directory is another cluster's, or the setting was edited to no effect.
+func (c *Cluster) checkPeers(peers []string) {
+	var members []string
+	for _, m := range c.roster.Members {
+		members = append(members, net.JoinHostPort(m.Host, strconv.Itoa(m.Port)))
+	}
+	if slices.ContainsFunc(peers, func(address string) bool { return !slices.Contains(members, address) }) {
+		c.opts.Logger.Warn("cluster-peers is ignored: the directory belongs to a cluster that was founded with other nodes",
+			"cluster", c.roster.Cluster, "nodes", members)
+	}
 }
 
 // lost adds the way out to an error that shows the directory to be damaged.

@@ -90,6 +90,15 @@ func TestOnlyItsOwnDirectoryGivesANodeItsPlace(t *testing.T) {
 	if state := c.Nodes[0].Status().State; state == cluster.OK {
 		t.Errorf("the cluster is %s with a stranger in the place of a node", state)
 	}
+	clustertest.Await(t, "the stranger's own cluster", func() bool { return n.Status().State == cluster.OK })
+	n.Kill()
+	const ignored = "cluster-peers is ignored"
+	if strings.Contains(n.Log(), ignored) {
+		t.Errorf("a node whose settings match its directory has logged %q", ignored)
+	}
+	n.Settings = settings
+	n.Start()
+	awaitLog(t, n, ignored)
 	n.Kill()
 
 	n.Dir, n.Settings = own, slices.Concat(settings, []string{"--cluster-groups", "4"})

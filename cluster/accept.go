@@ -16,6 +16,8 @@ import (
 // What a node may dial another for.
 const (
 	purposeGreeting = "greeting" // to learn who it is; open to nodes that are not members
+	purposePetition = "petition" // open to them too
+	purposeRoster   = "roster"   // likewise
 	purposeLink     = "link"
 	purposeSnapshot = "snapshot"
 	purposeRelay    = "relay" // requests from its plain port
@@ -58,8 +60,13 @@ func (c *Cluster) accept(l net.Listener) {
 
 // admit decides what a node that knows the secret may do.
 func (c *Cluster) admit(hello transport.Hello) (talk func(*transport.Conn) error, err error) {
-	if hello.Purpose == purposeGreeting {
+	switch hello.Purpose {
+	case purposeGreeting:
 		return func(conn *transport.Conn) error { return conn.WriteJSON(c.greeting()) }, nil
+	case purposePetition:
+		return c.hearPetition, nil
+	case purposeRoster:
+		return c.hearRoster, nil
 	}
 	var p *peer
 	err = errStopped
@@ -82,7 +89,7 @@ func (c *Cluster) recognize(hello transport.Hello) (*peer, error) {
 	case roster.ID(hello.To) != c.id:
 		return nil, fmt.Errorf("the node at this address is now %v, with another data directory", c.id)
 	case c.roster == nil:
-		return nil, errors.New("the node is still founding the cluster")
+		return nil, errors.New("the node has yet to found or join the cluster")
 	case hello.Cluster != c.roster.Cluster || p == nil:
 		return nil, fmt.Errorf("%v is not a member of cluster %s", roster.ID(hello.From), c.roster.Cluster)
 	default:
@@ -108,7 +115,13 @@ func (p *peer) listen(conn *transport.Conn) error {
 		if messages = append(messages, m); !more {
 			together := messages
 			messages = nil
-			c.post(func() { p.receive(together) })
+			c.post(func() {
+				if c.peers[p.id] == p {
+					p.receive(together)
+				} else {
+					conn.Close() // it will dial again, and learn that it has been removed
+				}
+			})
 		}
 		return nil
 	})

@@ -53,7 +53,7 @@ func TestAHangUpPointsToTLS(t *testing.T) {
 		}
 	}()
 	c := &Cluster{ctx: t.Context(), network: &transport.Network{Timeout: time.Minute}}
-	if _, err := c.findBus(l.Addr().String()); err == nil || !strings.Contains(err.Error(), "tls-cluster") {
+	if _, _, err := c.findBus(l.Addr().String()); err == nil || !strings.Contains(err.Error(), "tls-cluster") {
 		t.Errorf("asking a port that hangs up: %v", err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"seep/cluster/roster"
 )
 
-// balance hands a group over to the first node in its placement that is fit to
+// balance hands a group over to the first node in its line that is fit to
 // lead it. Leadership only ever moves toward the front of that list, so nodes
 // that disagree on who is up cannot pass it back and forth.
 func (g *group) balance() {
@@ -18,10 +18,11 @@ func (g *group) balance() {
 	if c.leaving {
 		g.interruptSave()
 	}
-	if g.store == nil || g.saving() {
+	// The next leader would have to make a learner's snapshot again.
+	if !g.settled() || g.saving() || g.teaches() && !c.leaving {
 		return
 	}
-	for _, id := range c.roster.Placement[g.number] {
+	for _, id := range g.line() {
 		if id == c.id && !c.leaving {
 			return
 		}
@@ -33,11 +34,12 @@ func (g *group) balance() {
 	}
 }
 
-// keepsUp reports whether a voter's log is at most a tick behind.
+// keepsUp reports whether a member's log is at most a tick behind, and
+// has all that the last change of members called for.
 func (g *group) keepsUp(id roster.ID) (ok bool) {
-	g.raft.WithProgress(func(voter uint64, kind raft.ProgressType, p tracker.Progress) {
-		if roster.ID(voter) == id {
-			ok = kind == raft.ProgressTypePeer && p.State == tracker.StateReplicate && p.Match >= g.recentCommit
+	g.raft.WithProgress(func(member uint64, _ raft.ProgressType, p tracker.Progress) {
+		if roster.ID(member) == id {
+			ok = p.State == tracker.StateReplicate && p.Match >= max(g.recentCommit, g.settles)
 		}
 	})
 	return ok
@@ -53,7 +55,7 @@ func (c *Cluster) Leave() {
 			c.leaving, busy = true, false
 			for _, g := range c.groups {
 				g.balance()
-				heir := slices.ContainsFunc(c.roster.Placement[g.number], func(id roster.ID) bool { return c.peers[id].welcomes(g.number) })
+				heir := slices.ContainsFunc(g.line(), func(id roster.ID) bool { return c.peers[id].welcomes(g.number) })
 				// Between two leaders, the next may need this node's vote.
 				busy = busy || heir && (g.leads() || g.leader == 0 && g.unled < electionTicks)
 			}

@@ -11,7 +11,8 @@
 // connection has its own. Sessions never enter the loop. They read an immutable
 // view of where the slots are, and wait on a group's journal.
 //
-// docs/cluster.md describes the behaviour and the files.
+// docs/cluster.md describes the behaviour and the files, and
+// docs/cluster-operations.md how nodes come and go.
 package cluster
 
 import (
@@ -75,8 +76,8 @@ type Cluster struct {
 	lastFile atomic.Uint64 // the number of the newest snapshot file
 
 	// The rest belongs to the loop.
-	roster   *roster.Roster // nil until the cluster is founded
-	waiting  string         // what the founding waits for
+	roster   *roster.Roster // nil until the node has founded or joined the cluster
+	waiting  string         // what that waits for
 	groups   []*group       // the replicas that this node holds
 	peers    map[roster.ID]*peer
 	ticks    int
@@ -122,8 +123,8 @@ func Open(o Options) (*Cluster, error) {
 	return c, nil
 }
 
-// Done is closed once the node cannot go on, as when its disk fails or the
-// cluster does not know it. Close then returns the reason.
+// Done is closed once the node has been removed, or cannot go on, as when its
+// disk fails or the cluster does not know it. Close returns the reason for the latter.
 func (c *Cluster) Done() <-chan struct{} { return c.ctx.Done() }
 
 // Close stops the node. Call Leave first, or its groups go through an election.
@@ -133,7 +134,7 @@ func (c *Cluster) Close() error {
 	}
 	c.relay.close()
 	err := c.release()
-	if cause := context.Cause(c.ctx); !errors.Is(cause, errStopped) {
+	if cause := context.Cause(c.ctx); !errors.Is(cause, errStopped) && !errors.Is(cause, errRemoved) {
 		return errors.Join(cause, err)
 	}
 	return err
@@ -147,6 +148,9 @@ func (c *Cluster) release() (err error) {
 	}
 	if c.log != nil {
 		err = c.log.Close()
+	}
+	if errors.Is(context.Cause(c.ctx), errRemoved) {
+		err = errors.Join(err, c.retire())
 	}
 	if c.dir != nil {
 		err = errors.Join(err, c.dir.Close())

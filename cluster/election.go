@@ -60,9 +60,7 @@ func (g *group) hasten() {
 	if g.unled++; g.unled > hasteTicks {
 		return
 	}
-	candidates := slices.DeleteFunc(slices.Clone(c.roster.Placement[g.number]), func(id roster.ID) bool {
-		return !slices.Contains(g.members.GetVoters(), uint64(id)) || id != c.id && !c.peers[id].welcomes(g.number)
-	})
+	candidates := slices.DeleteFunc(g.line(), func(id roster.ID) bool { return id != c.id && !c.peers[id].welcomes(g.number) })
 	if len(candidates) > 0 && g.unled%turnTicks != 0 && candidates[g.unled/turnTicks%len(candidates)] == c.id {
 		_ = g.raft.Campaign() // never fails
 	}

@@ -40,26 +40,34 @@ func (c *Cluster) greeting() greeting {
 // A node that was wiped comes here too, with a new ID. It finds the others with
 // a charter that does not name it, and stops: it has forgotten its votes and
 // the entries that it acknowledged, so it must not pass for its former self.
+//
+// A node with cluster-join gets its charter from a member instead.
 func (c *Cluster) found() {
+	seek, aim := c.canvass, "found the cluster"
+	if c.joins() {
+		seek, aim = c.join, "join the cluster"
+	}
 	for told := (complaints{}); ; {
-		charter, err := c.canvass()
+		charter, err := seek()
 		if err == nil {
 			c.post(func() {
 				if err := c.begin(charter); err != nil {
-					c.stop(fmt.Errorf("found the cluster: %w", err))
+					c.stop(fmt.Errorf("%s: %w", aim, err))
 				}
 			})
 			return
 		}
 		c.post(func() { c.waiting = err.Error() })
 		if c.ctx.Err() == nil && told.isNew(err) {
-			c.opts.Logger.Info("waiting to found the cluster", "for", err)
+			c.opts.Logger.Info("waiting to "+aim, "for", err)
 		}
 		if !c.pause(c.tickInterval()) {
 			return
 		}
 	}
 }
+
+func (c *Cluster) joins() bool { return c.opts.Settings.Current().ClusterJoin != "" }
 
 // canvass greets every founder, this node included, which is how it learns
 // its own address. It returns the charter, or what stands in the way.
@@ -86,9 +94,7 @@ func (c *Cluster) canvass() (*roster.Roster, error) {
 		if errs[i] != nil {
 			errs[i] = fmt.Errorf("%s: %w", addresses[i], errs[i])
 		}
-		host, port, _ := net.SplitHostPort(addresses[i])
-		number, _ := strconv.Atoi(port) // package config has checked both
-		members = append(members, roster.Member{ID: g.ID, Host: host, Port: number, Announced: g.Announced})
+		members = append(members, founder(g.ID, addresses[i], g.Announced))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
@@ -104,17 +110,29 @@ func (c *Cluster) checkCharter(address string, encoded []byte) (*roster.Roster, 
 	}
 	if _, ok := charter.Member(c.id); !ok {
 		err = fmt.Errorf("the cluster at %s is founded without this node, %v: either cluster-peers does not name it, "+
-			"or its directory %s is not the one that it had, and it cannot take its former place", address, c.id, c.dir.Path(""))
+			"or its directory %s is not the one that it had, and it cannot take its former place; "+
+			"to add it as a new node, give it cluster-join instead", address, c.id, c.dir.Path(""))
 		c.stop(err)
 	}
 	return charter, err
 }
 
-func (c *Cluster) greet(address string) (g greeting, err error) {
-	bus, err := c.findBus(address)
+// founder returns the member at an address from cluster-peers.
+func founder(id roster.ID, address string, announced roster.Announced) roster.Member {
+	host, port, _ := net.SplitHostPort(address)
+	number, _ := strconv.Atoi(port) // package config has checked both
+	return roster.Member{ID: id, Host: host, Port: number, Announced: announced}
+}
+
+func (c *Cluster) greet(address string) (greeting, error) {
+	bus, _, err := c.findBus(address)
 	if err != nil {
-		return g, err
+		return greeting{}, err
 	}
+	return c.greetBus(bus)
+}
+
+func (c *Cluster) greetBus(bus string) (g greeting, err error) {
 	err = c.network.Dial(c.ctx, bus, transport.Hello{Purpose: purposeGreeting}, func(conn *transport.Conn) error { return conn.ReadJSON(&g) })
 	if err != nil {
 		return greeting{}, err
@@ -122,38 +140,39 @@ func (c *Cluster) greet(address string) (g greeting, err error) {
 	return g, nil
 }
 
-// findBus asks the node at a client address for the address of its cluster port.
-func (c *Cluster) findBus(address string) (string, error) {
+// findBus asks the node at a client address for the address of its cluster
+// port. Local is this node's end of that connection.
+func (c *Cluster) findBus(address string) (bus string, local net.Addr, err error) {
 	const longestReply = 512
 	conn, hangUp, err := c.network.Connect(c.ctx, address)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	defer hangUp()
 	if _, err := io.WriteString(conn, "CLUSTER BUSPORT\r\n"); err != nil {
-		return "", err
+		return "", nil, err
 	}
 	reply, err := bufio.NewReader(io.LimitReader(conn, longestReply)).ReadString('\n')
 	if err != nil {
-		return "", fmt.Errorf("it did not answer, as when nodes differ in tls-cluster or in their certificates: %w", err)
+		return "", nil, fmt.Errorf("it did not answer, as when nodes differ in tls-cluster or in their certificates: %w", err)
 	}
 	port, ok := strings.CutPrefix(strings.TrimSpace(reply), ":")
 	if !ok {
-		return "", fmt.Errorf("it is not a Seep with cluster-peers, and answered %q", strings.TrimSpace(reply))
+		return "", nil, fmt.Errorf("it is not a Seep with cluster-peers, and answered %q", strings.TrimSpace(reply))
 	}
 	host, _, _ := net.SplitHostPort(address)
-	return net.JoinHostPort(host, port), nil
+	return net.JoinHostPort(host, port), conn.LocalAddr(), nil
 }
 
-// begin gives the node its groups. Each starts from an empty snapshot that all
-// of its replicas have, which is how Raft learns who they are.
-func (c *Cluster) begin(charter *roster.Roster) error {
-	self := *c.identity.Load()
-	self.Charter = charter.Encode()
-	var updates []raftlog.Update
-	logs := make(map[int]*raftlog.Group)
+// firstUpdates returns the start of a node's log. Each group of a founder starts
+// from an empty snapshot that all of its replicas have, which is how Raft learns
+// who they are. A node that comes later has only a vacancy for the roster.
+func firstUpdates(charter *roster.Roster, self roster.ID) (updates []raftlog.Update) {
+	if charter.Version > 1 {
+		return []raftlog.Update{{Group: charter.Groups(), Reset: true, Base: pb.EnsureSnapshot(nil)}}
+	}
 	for number, nodes := range charter.Placement {
-		if !slices.Contains(nodes, c.id) {
+		if !slices.Contains(nodes, self) {
 			continue
 		}
 		members, note := new(pb.ConfState), []byte(nil)
@@ -161,15 +180,25 @@ func (c *Cluster) begin(charter *roster.Roster) error {
 			members.Voters = append(members.Voters, uint64(id))
 		}
 		if number == charter.Groups() {
-			note = self.Charter
+			note = charter.Encode()
 		}
 		meta := &pb.SnapshotMetadata{Index: new(uint64(1)), Term: new(uint64(1)), ConfState: members}
-		u := raftlog.Update{
+		updates = append(updates, raftlog.Update{
 			Group: number, Reset: true, State: raftlog.State{Term: 1, Commit: 1},
 			Base: &pb.Snapshot{Data: snapshotData(0, note), Metadata: meta},
-		}
-		updates, logs[number] = append(updates, u), raftlog.NewGroup()
-		logs[number].Apply(u)
+		})
+	}
+	return updates
+}
+
+// begin makes the node a member, on disk too.
+func (c *Cluster) begin(charter *roster.Roster) error {
+	self := *c.identity.Load()
+	self.Charter = charter.Encode()
+	updates, logs := firstUpdates(charter, c.id), make(map[int]*raftlog.Group)
+	for _, u := range updates {
+		logs[u.Group] = raftlog.NewGroup()
+		logs[u.Group].Apply(u)
 	}
 	if err := c.readRoster(self.Charter); err != nil {
 		return err
@@ -181,7 +210,7 @@ func (c *Cluster) begin(charter *roster.Roster) error {
 	if err := c.log.Write(updates); err != nil {
 		return err
 	}
-	if err := c.writeIdentity(&self); err != nil {
+	if err := writeIdentity(c.dir, &self); err != nil {
 		return err
 	}
 	c.identity.Store(&self)

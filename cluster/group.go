@@ -45,6 +45,8 @@ type group struct {
 	note     []byte
 	reformed uint64 // the last entry that changed one of them
 
+	unwritten int // messages that wait for the disk
+
 	leadership
 	election
 	snapshots
@@ -61,9 +63,13 @@ func (c *Cluster) addGroup(number int, log *raftlog.Group) error {
 	if err := g.replica.Restore(g.file.name(), nil); err != nil {
 		return err
 	}
-	var err error
+	c.running.Go(g.runWorker)
+	return g.startRaft()
+}
+
+func (g *group) startRaft() (err error) {
 	g.raft, err = raft.NewRawNode(&raft.Config{
-		ID: uint64(c.id), Storage: log, Applied: g.applied,
+		ID: uint64(g.cluster.id), Storage: g.log, Applied: g.applied,
 		ElectionTick: electionTicks, HeartbeatTick: 1,
 		PreVote: true, CheckQuorum: true, DisableProposalForwarding: true, StepDownOnRemoval: true,
 		AsyncStorageWrites: true,
@@ -71,7 +77,6 @@ func (c *Cluster) addGroup(number int, log *raftlog.Group) error {
 		MaxInflightMsgs: 256, MaxInflightBytes: maxInflight,
 		Logger: &raft.DefaultLogger{Logger: slog.NewLogLogger(g.logger().Handler(), slog.LevelDebug)},
 	})
-	c.running.Go(g.runWorker)
 	return err
 }
 
@@ -103,6 +108,9 @@ func (g *group) tick() {
 
 // step gives Raft a message from a peer.
 func (g *group) step(m *pb.Message) {
+	if g.vacant() && !g.vacancyTakes(m) {
+		return
+	}
 	if len(m.Entries) > 0 && g.log.Bytes(g.applied, g.log.State.Commit) > maxUnapplied {
 		return // the leader will send them again
 	}
@@ -182,6 +190,7 @@ func (g *group) append(m *pb.Message, mustSync bool) {
 		g.record(raftlog.Update{Entries: m.Entries})
 	}
 	w := &g.cluster.writer
+	g.unwritten += len(m.Responses)
 	for _, response := range m.Responses {
 		w.replies = append(w.replies, reply{g, response})
 	}
@@ -197,6 +206,9 @@ func (g *group) apply(m *pb.Message) {
 	}
 	handed := g.handed
 	done := func(changes uint64) {
+		// Peers go by reports to tell that a change of members is done here.
+		passes := func(index uint64) bool { return g.applied < index && index <= handed }
+		g.cluster.changed = g.cluster.changed || passes(g.reformed) || passes(g.settles)
 		g.applied, g.changes = max(g.applied, handed), g.changes+changes
 		for _, response := range m.Responses {
 			g.deliver(response)
@@ -231,6 +243,7 @@ func (g *group) reform(e *pb.Entry) error {
 			return err
 		}
 		g.members, g.reformed, g.cluster.changed = g.raft.ApplyConfChange(change), e.GetIndex(), true
+		g.unsettle()
 	}
 	return nil
 }

@@ -30,7 +30,10 @@ type identity struct {
 	Format  int
 	Node    roster.ID
 	Port    int             // for clients, when the directory was made
-	Charter json.RawMessage `json:",omitempty"` // the cluster's first roster
+	Charter json.RawMessage `json:",omitempty"` // the first roster that names the node
+
+	Removed    bool `json:",omitempty"` // from the cluster, for good
+	Recovering bool `json:",omitempty"` // Recover has yet to finish the directory
 }
 
 func announcedBy(s *config.Settings) roster.Announced {
@@ -49,6 +52,9 @@ func (c *Cluster) load(settings *config.Settings) (err error) {
 	self, err := c.loadIdentity(settings)
 	if err != nil {
 		return err
+	}
+	if self.Removed {
+		return c.refuseRemoved()
 	}
 	c.id = self.Node
 	c.identity.Store(self)
@@ -92,47 +98,61 @@ func (c *Cluster) lost(err error) error {
 	if !disk.IsDamage(err) {
 		return err
 	}
-	return fmt.Errorf("the data of node %v is damaged: %w\nthe other replicas have it; replace this node with one that has an empty directory", c.id, err)
+	return fmt.Errorf("the data of node %v is damaged: %w\nthe other replicas have it; replace this node with one that has an empty directory and cluster-join", c.id, err)
 }
 
 func (c *Cluster) loadIdentity(settings *config.Settings) (*identity, error) {
-	self := &identity{Format: format, Node: roster.NewID(), Port: settings.ClientPort()}
-	encoded, err := os.ReadFile(c.dir.Path(persist.ClusterFile))
+	self, err := readIdentity(c.dir)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && persist.HoldsData(settings.Dir):
+	case !errors.Is(err, fs.ErrNotExist):
+		return self, err
+	case persist.HoldsData(settings.Dir):
 		return nil, fmt.Errorf("%s holds the data of a lone node, which a cluster would not serve: "+
-			"start without cluster-peers, or choose an empty dir", settings.Dir)
-	case errors.Is(err, fs.ErrNotExist):
-		return self, c.writeIdentity(self)
-	case err != nil:
+			"start without cluster-peers and cluster-join, or choose an empty dir", settings.Dir)
+	}
+	self = &identity{Format: format, Node: roster.NewID(), Port: settings.ClientPort()}
+	return self, writeIdentity(c.dir, self)
+}
+
+func readIdentity(dir *disk.Dir) (*identity, error) {
+	encoded, err := os.ReadFile(dir.Path(persist.ClusterFile))
+	if err != nil {
 		return nil, err
 	}
-	*self = identity{}
-	if err := json.Unmarshal(encoded, self); err != nil || self.Node == 0 {
-		return nil, c.dir.Damaged(persist.ClusterFile, "it cannot be decoded")
-	}
-	if self.Format > format {
-		return nil, fmt.Errorf("%s: %w", c.dir.Path(persist.ClusterFile), disk.ErrNewer)
+	self := new(identity)
+	switch err := json.Unmarshal(encoded, self); {
+	case err != nil || self.Node == 0:
+		return nil, dir.Damaged(persist.ClusterFile, "it cannot be decoded")
+	case self.Format > format:
+		return nil, fmt.Errorf("%s: %w", dir.Path(persist.ClusterFile), disk.ErrNewer)
+	case self.Recovering:
+		return nil, fmt.Errorf("the recovery into %s was cut short: empty it, and run seep cluster recover again", dir.Path(""))
 	}
 	return self, nil
 }
 
-func (c *Cluster) writeIdentity(self *identity) error {
+func writeIdentity(dir *disk.Dir, self *identity) error {
 	encoded, err := json.Marshal(self)
 	if err != nil {
 		return err
 	}
-	return c.dir.Publish(persist.ClusterFile, func(f *disk.File) error { return f.Put(append(encoded, '\n'), 0) })
+	return dir.Publish(persist.ClusterFile, func(f *disk.File) error { return f.Put(append(encoded, '\n'), 0) })
 }
 
 // checkSettings refuses settings that the founding has decided otherwise.
 func (c *Cluster) checkSettings(s *config.Settings, self *identity) error {
-	switch r := c.roster; {
-	case s.ClusterGroups != r.Groups() || s.ClusterReplicas != r.Replicas:
-		return fmt.Errorf("the cluster was founded with cluster-groups %d and cluster-replicas %d, which cannot change", r.Groups(), r.Replicas)
-	case s.ClientPort() != self.Port && s.ClusterAnnouncePort == 0:
+	member, _ := c.roster.Member(c.id)
+	if port := s.ClientPort(); port != self.Port && port != member.Port && s.ClusterAnnouncePort == 0 {
 		return fmt.Errorf("clients are sent to the port that this node was founded with: "+
 			"listen on %d again, or give the new one as cluster-announce-port too", self.Port)
+	}
+	return checkShape(s, c.roster)
+}
+
+func checkShape(s *config.Settings, r *roster.Roster) error {
+	if s.ClusterGroups != r.Groups() || s.ClusterReplicas != r.Replicas {
+		return fmt.Errorf("the cluster was founded with cluster-groups %d and cluster-replicas %d, "+
+			"which cannot change: give this node the same", r.Groups(), r.Replicas)
 	}
 	return nil
 }
@@ -147,9 +167,12 @@ func (c *Cluster) loadGroups(logs map[int]*raftlog.Group) error {
 			return fmt.Errorf("group %d: %w", number, err)
 		}
 	}
-	if err := c.readRoster(c.group(c.roster.Groups()).note); err != nil {
-		return err
+	if g := c.group(c.roster.Groups()); !g.vacant() {
+		if err := c.readRoster(g.note); err != nil {
+			return err
+		}
 	}
+	c.openVacancies()
 	files, err := c.dir.List(snapshotFiles)
 	for _, n := range files {
 		c.lastFile.Store(n)

@@ -56,7 +56,7 @@ func TestTimeGoesOnAcrossLeadersWithWrongClocks(t *testing.T) {
 			servers.advance(5 * time.Second) // of which the log knows nothing
 
 			servers[0].Stop()
-			leader, client := servers[1:].leader(t)
+			leader, client := servers[1:2].leader(t) // the third may lead first, but would hand over
 			wall, _ := leader.Clock.Read()
 			inAMinute := fmt.Sprint(wall/int64(time.Second) + 60)
 			converse(t, client, "MCAPTCHA_CACHE.GET c", "2", "SET k v EXAT "+inAMinute, "OK", "TTL k", "60", "EXPIRETIME k", inAMinute)

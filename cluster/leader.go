@@ -24,6 +24,7 @@ type leadership struct {
 	timeLogged    int    // the tick
 	changesLogged uint64 // changes at that time
 	recentCommit  uint64 // the commit index a tick ago
+	settles       uint64 // the entry that settled waits for
 }
 
 // takeOver starts a spell if the node leads and has caught up: once an entry
@@ -35,6 +36,7 @@ func (g *group) takeOver() {
 	c := g.cluster
 	journal, time := replica.NewJournal(c.kick), g.time
 	g.journal, g.timeLogged = journal, c.ticks
+	g.unsettle()
 	g.work(func() (func(), error) {
 		live := g.replica.Lead(journal, time.now())
 		return func() {
@@ -113,13 +115,14 @@ func (g *group) tendLeadership() {
 		return
 	}
 	c := g.cluster
-	if since := c.ticks - g.timeLogged; since >= idleTimeTicks || since >= busyTimeTicks && g.changes != g.changesLogged {
+	if since := c.ticks - g.timeLogged; !g.settled() || since >= idleTimeTicks || since >= busyTimeTicks && g.changes != g.changesLogged {
 		g.timeLogged, g.changesLogged = c.ticks, g.changes
 		g.work(func() (func(), error) {
 			g.replica.LogTime()
 			return nil, nil
 		})
 	}
+	g.move()
 	g.balance()
 	g.recentCommit = g.log.State.Commit
 }

@@ -105,18 +105,21 @@ func (c *Cluster) advance() {
 func (c *Cluster) tick() {
 	c.ticks++
 	c.wanted = true // nobody waits for an eviction, or for a client that has gone
+	if c.roster == nil {
+		return
+	}
+	c.forgetPeers()
+	c.openVacancies()
 	for _, p := range c.peers {
 		p.tick()
 	}
 	for _, g := range c.groups {
 		g.tick()
 	}
-	if c.roster == nil {
-		return
-	}
 	if c.ticks%electionTicks == 0 {
 		c.report()
 		c.amendRoster()
+		c.finishRemovals()
 	}
 	c.scheduleSave()
 }

@@ -1,15 +1,23 @@
 package cluster
 
 import (
+	"encoding/json"
+	"slices"
+
 	"seep/cluster/replica"
 	"seep/cluster/roster"
+	"seep/cluster/transport"
 )
 
 // readRoster takes in a roster that is committed, and dials its members.
 func (c *Cluster) readRoster(encoded []byte) error {
 	r, err := roster.Decode(encoded)
-	if err != nil || c.roster != nil && r.Version <= c.roster.Version {
+	if err != nil || c.roster != nil && (r.Version <= c.roster.Version || r.Cluster != c.roster.Cluster) {
 		return err
+	}
+	if _, ok := r.Member(c.id); !ok {
+		c.stop(errRemoved)
+		return nil
 	}
 	c.roster, c.changed = r, true
 	for _, member := range r.Members {
@@ -26,14 +34,70 @@ func (c *Cluster) readRoster(encoded []byte) error {
 	return nil
 }
 
+// forgetPeers hangs up on the nodes that the roster no longer has.
+func (c *Cluster) forgetPeers() {
+	for id, p := range c.peers {
+		if _, ok := c.roster.Member(id); !ok {
+			p.hangUp()
+			p.setUp(false)
+			delete(c.peers, id)
+			c.opts.Logger.Info("a node has been removed", "node", id)
+		}
+	}
+}
+
+func (c *Cluster) isUp(id roster.ID) bool { return id == c.id || c.peers[id] != nil && c.peers[id].up }
+
+// swapRosters follows a refused link, which means that one of the two nodes may
+// have missed a change of members. Raft cannot tell a node of its removal, nor
+// reach one that does not know the leader. Any node can, as it has only rosters
+// that are committed.
+func (c *Cluster) swapRosters(bus string) {
+	var theirs json.RawMessage
+	if c.exchange(bus, purposeRoster, c.tradeRoster(nil), &theirs) == nil {
+		c.tradeRoster(theirs)
+	}
+}
+
+// hearRoster is the other side of swapRosters.
+func (c *Cluster) hearRoster(conn *transport.Conn) error {
+	var theirs json.RawMessage
+	if err := conn.ReadJSON(&theirs); err != nil {
+		return err
+	}
+	return conn.WriteJSON(c.tradeRoster(theirs))
+}
+
+// tradeRoster takes in another node's roster, and returns this node's, or nil.
+func (c *Cluster) tradeRoster(theirs json.RawMessage) (ours json.RawMessage) {
+	c.ask(func() {
+		if c.roster != nil {
+			_ = c.readRoster(theirs) // the other may have none
+			ours = c.roster.Encode()
+		}
+	})
+	return ours
+}
+
+// inPlace reports whether a group is known to have the voters that the roster
+// wants, and no other member.
+func (c *Cluster) inPlace(number int) bool {
+	_, latest := c.leaderOf(number)
+	wanted := c.roster.Placement[number]
+	astray := func(r ReplicaStatus) bool { return r.Learner || !slices.Contains(wanted, r.Node) }
+	return latest.Settled != 0 && len(latest.Replicas) == len(wanted) && !slices.ContainsFunc(latest.Replicas, astray)
+}
+
 // proposeRoster offers the successor of the current roster to the group that
-// keeps it, and reports whether it could. Only that group's leader can, and only
-// with nothing under way, so each version is made from the one before.
-func (c *Cluster) proposeRoster(next *roster.Roster) bool {
+// keeps it. Only that group's leader can, and only with nothing under way, so
+// each version is made from the one before. The caller asks again until it sees the change.
+func (c *Cluster) proposeRoster(next *roster.Roster) {
 	g := c.group(c.roster.Groups())
 	g.advance()
 	last, _ := g.log.LastIndex()
-	return g.store != nil && g.handed == last && g.raft.Propose(replica.Note(next.Encode())) == nil
+	if g.store != nil && g.handed == last && next.Version == c.roster.Version+1 {
+		_ = g.raft.Propose(replica.Note(next.Encode()))
+	}
 }
 
 // amendRoster records the new ports and announced addresses of nodes that were

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -43,6 +44,9 @@ func (p *peer) connect(bus string) {
 				clear(told)
 				return link.Pump(conn, func() { c.post(c.report) })
 			})
+			if _, refused := errors.AsType[transport.Refusal](err); refused {
+				c.swapRosters(bus)
+			}
 			if ctx.Err() == nil && told.isNew(err) {
 				c.opts.Logger.Warn("cannot reach a node; will keep trying", "node", p.id, "address", bus, "error", err)
 			}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"encoding/json"
 	"slices"
 
 	"go.etcd.io/raft/v3"
@@ -15,12 +16,15 @@ import (
 const behindBytes = 4 << 20
 
 // report is what a node tells each peer of itself, after a change and once in
-// every election timeout. Nothing that is committed depends on it.
+// every election timeout. Any of them may be lost.
 type report struct {
 	Announced roster.Announced
 	Leaving   bool    `json:",omitempty"`
 	Behind    []int   `json:",omitempty"` // groups in which it has much to apply
 	Leads     []claim `json:",omitempty"`
+
+	Version uint64          // of its roster
+	Roster  json.RawMessage `json:",omitempty"` // if the peer may have an older one
 }
 
 // claim describes a group that the sender leads.
@@ -29,12 +33,20 @@ type claim struct {
 	Term, Commit uint64
 	Now          clock.Instant // 0 unless it serves clients
 	Replicas     []ReplicaStatus
+	Settled      uint64 `json:",omitempty"` // an entry as of which those are settled, or 0
+}
+
+func (c claim) includes(id roster.ID) bool {
+	return slices.ContainsFunc(c.Replicas, func(r ReplicaStatus) bool { return r.Node == id })
 }
 
 func (c *Cluster) report() {
-	r := report{Announced: c.announced, Leaving: c.leaving}
+	if c.roster == nil {
+		return
+	}
+	r := report{Announced: c.announced, Leaving: c.leaving, Version: c.roster.Version}
 	for _, g := range c.groups {
-		if g.applied < g.log.BaseIndex() || g.restores > 0 || g.log.Bytes(g.applied, g.log.State.Commit) > behindBytes {
+		if g.vacant() || g.applied < max(g.log.BaseIndex(), g.reformed) || g.restores > 0 || g.log.Bytes(g.applied, g.log.State.Commit) > behindBytes {
 			r.Behind = append(r.Behind, g.number)
 		}
 		if !g.leads() {
@@ -45,9 +57,16 @@ func (c *Cluster) report() {
 			g.keepTime(claim.Term, claim.Now)
 		}
 	}
-	frame := transport.AppendFrame(nil, func(b []byte) []byte { return appendReport(b, &r) })
+	encode := func(b []byte) []byte { return appendReport(b, &r) }
+	frame := transport.AppendFrame(nil, encode)
 	for _, p := range c.peers {
-		p.frames = append(p.frames, frame...)
+		if p.report.Version >= r.Version {
+			p.frames = append(p.frames, frame...)
+			continue
+		}
+		// It may seem down only because its roster has an old address for this node.
+		r.Roster = c.roster.Encode()
+		p.frames = transport.AppendFrame(p.frames, encode)
 	}
 }
 
@@ -55,6 +74,9 @@ func (g *group) claim() claim {
 	claim := claim{Group: g.number, Term: g.log.State.Term, Commit: g.log.State.Commit}
 	if g.store != nil {
 		claim.Now = g.store.Now().Now
+	}
+	if g.settled() {
+		claim.Settled = g.handed
 	}
 	g.raft.WithProgress(func(id uint64, kind raft.ProgressType, p tracker.Progress) {
 		claim.Replicas = append(claim.Replicas, ReplicaStatus{
@@ -68,10 +90,13 @@ func (p *peer) takeReport(r *report) {
 	c := p.cluster
 	sameSpell := func(a, b claim) bool { return a.Group == b.Group && a.Term == b.Term }
 	c.reroute = c.reroute || !slices.EqualFunc(p.report.Leads, r.Leads, sameSpell)
-	p.report = *r
+	if p.report = *r; r.Roster != nil {
+		_ = c.readRoster(r.Roster) // Raft will bring one that can be read
+	}
 	for _, claim := range r.Leads {
 		if g := c.group(claim.Group); g != nil && claim.Now != 0 {
 			g.keepTime(claim.Term, claim.Now)
+			g.heed(claim)
 		}
 	}
 }
@@ -90,10 +115,10 @@ func (c *Cluster) leaderOf(number int) (leader roster.ID, latest claim) {
 			}
 		}
 	}
-	if g == nil {
+	if g == nil || !g.votes(c.id) || !g.placedHere() && leader != 0 {
 		return leader, latest
 	}
-	// Raft knows better than a report.
+	// Raft knows better than a report, on a node that the leader is sure to talk to.
 	if g.leader != leader || leader == 0 {
 		latest = claim{Group: number, Term: g.log.State.Term, Commit: g.log.State.Commit}
 	}

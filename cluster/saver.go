@@ -54,7 +54,8 @@ func (g *group) unsaved() int64 { return g.log.Bytes(g.log.BaseIndex(), g.handed
 func (c *Cluster) needsSave(g *group) bool {
 	// A quiet group would otherwise keep the busy ones' segments for ever.
 	holdsOut := slices.Contains(c.writer.holdouts, g.number) && c.writer.size > max(2*segmentSize, c.snapshotBytes())
-	return g.unsaved() > g.logLimit() || g.unsaved() > 0 && (holdsOut || slices.Contains(c.saver.round, g))
+	forLearner := g.teaches() && g.predatesMembers()
+	return forLearner || g.unsaved() > g.logLimit() || g.unsaved() > 0 && (holdsOut || slices.Contains(c.saver.round, g))
 }
 
 // tendRound ends a round that is done, and starts one that is due.

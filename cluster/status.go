@@ -12,6 +12,7 @@ type State string
 // The states of a cluster.
 const (
 	Founding State = "founding" // not all nodes in cluster-peers have answered yet
+	Joining  State = "joining"  // the node at cluster-join has yet to admit this one
 	Down     State = "down"     // some slots have no leader
 	Degraded State = "degraded" // all slots are served, but a node is down
 	OK       State = "ok"
@@ -20,12 +21,15 @@ const (
 // Status is the cluster as one node sees it. What it says of groups that other
 // nodes lead is up to one election timeout old.
 type Status struct {
-	State   State
-	Waiting string `json:",omitempty"` // what the founding waits for
-	Cluster string
-	Self    roster.ID
-	Nodes   []NodeStatus
-	Groups  []GroupStatus // those that hold slots
+	State    State
+	Waiting  string `json:",omitempty"` // what the founding or joining waits for
+	Cluster  string
+	Self     roster.ID
+	Version  uint64 // of the roster
+	Replicas int    // that a group has, given enough nodes
+	Moving   int    // groups, with the roster's, that are not known to be where they should
+	Nodes    []NodeStatus
+	Groups   []GroupStatus // those that hold slots
 	Counters
 }
 
@@ -35,6 +39,7 @@ type NodeStatus struct {
 	Address  string // for clients
 	Up       bool
 	Leaving  bool // it is about to stop
+	Removing bool // its groups are moving to others
 	Leads    int  // groups
 	Replicas int  // groups that are placed on it
 }
@@ -77,9 +82,18 @@ func (c *Cluster) status() Status {
 	s := Status{State: OK, Self: c.id, Counters: c.counters}
 	if c.roster == nil {
 		s.State, s.Waiting = Founding, c.waiting
+		if c.joins() {
+			s.State = Joining
+		}
 		return s
 	}
 	s.Cluster, s.LogDiskBytes = c.roster.Cluster, c.writer.size
+	s.Version, s.Replicas = c.roster.Version, c.roster.Replicas
+	for number := range c.roster.Placement {
+		if !c.inPlace(number) {
+			s.Moving++
+		}
+	}
 	for _, g := range c.groups {
 		s.LogMemoryBytes += g.log.Bytes(0, ^uint64(0))
 	}
@@ -92,7 +106,7 @@ func (c *Cluster) status() Status {
 		}
 	}
 	for _, member := range c.roster.Members {
-		node := NodeStatus{ID: member.ID, Address: member.Address(), Up: true, Leaving: c.leaving}
+		node := NodeStatus{ID: member.ID, Address: member.Address(), Up: true, Leaving: c.leaving, Removing: member.Removing}
 		if p := c.peers[member.ID]; p != nil {
 			node.Up, node.Leaving = p.up, p.up && p.report.Leaving
 		}

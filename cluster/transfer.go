@@ -27,7 +27,7 @@ const (
 func (g *group) sendSnapshot(m *pb.Message) {
 	c, to := g.cluster, m.GetTo()
 	p := c.peers[roster.ID(to)]
-	if p == nil || !p.up {
+	if p == nil || !p.up || g.learns(p.id) && g.predatesMembers() {
 		g.raft.ReportSnapshot(to, raft.SnapshotFailure)
 		return
 	}

@@ -19,7 +19,7 @@ const holdTimeouts = 3
 var (
 	errNoLeader = errors.New("CLUSTERDOWN The cluster is down for this slot: this node cannot reach a leader " +
 		"with a majority of its replicas; nothing was changed")
-	errUnfounded = errors.New("CLUSTERDOWN Hash slot not served: the cluster is founded once all nodes in cluster-peers answer")
+	errUnfounded = errors.New("CLUSTERDOWN Hash slot not served: this node has yet to found or join its cluster")
 )
 
 // view is where the slots are at one moment. It is never changed.

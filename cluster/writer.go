@@ -54,6 +54,7 @@ func (c *Cluster) startWrite() (delivered bool) {
 	w.finish = func() {
 		w.busy, w.finish = false, nil
 		for _, r := range replies {
+			r.group.unwritten--
 			r.group.deliver(r.message)
 		}
 		for _, f := range then {

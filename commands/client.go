@@ -36,24 +36,18 @@ var clientCommands = []command{
 // maxLabel is the longest name that a client may give itself or its library.
 const maxLabel = 1024
 
-// checkLabel says why text cannot stand in a line of CLIENT LIST. what names it in the error.
-func checkLabel(what string, text []byte) error {
-	switch {
-	case len(text) > maxLabel:
-		return fmt.Errorf("ERR %s cannot be longer than %d bytes", what, maxLabel)
-	case slices.ContainsFunc(text, func(c byte) bool { return c < '!' || c > '~' }):
-		return fmt.Errorf("ERR %s cannot contain spaces, newlines or special characters.", what)
-	}
-	return nil
-}
+var errClientName = errors.New("ERR Client names cannot contain spaces, newlines or special characters.")
 
-func checkClientName(name []byte) error { return checkLabel("Client names", name) }
+// isLabel reports whether text can stand in a line of CLIENT LIST.
+func isLabel(text []byte) bool {
+	return len(text) <= maxLabel && !slices.ContainsFunc(text, func(c byte) bool { return c < '!' || c > '~' })
+}
 
 func clientID(c *Call) error { return c.Reply.Int(c.session.id) }
 
 func clientSetName(c *Call) error {
-	if err := checkClientName(c.Arg(0)); err != nil {
-		return err
+	if !isLabel(c.Arg(0)) {
+		return errClientName
 	}
 	c.session.editProfile(func(p *profile) { p.name = string(c.Arg(0)) })
 	return c.Reply.OK()
@@ -68,11 +62,11 @@ func clientGetName(c *Call) error {
 
 func clientSetInfo(c *Call) error {
 	attribute, value := c.Arg(0), c.Arg(1)
-	switch err := checkLabel(string(attribute), value); {
+	switch {
 	case !is(attribute, "lib-name") && !is(attribute, "lib-ver"):
 		return fmt.Errorf("ERR Unrecognized option '%s'", quoted(attribute, maxQuoted))
-	case err != nil:
-		return err
+	case !isLabel(value):
+		return fmt.Errorf("ERR %s cannot contain spaces, newlines or special characters.", attribute)
 	case is(attribute, "lib-name"):
 		c.session.editProfile(func(p *profile) { p.libName = string(value) })
 	default:

@@ -34,6 +34,8 @@ var clusterFamily = family{title: "Cluster", group: "cluster", category: "connec
 			syntax: "slot count", summary: "Returns some keys of a slot that this node serves." + onlyInCluster},
 		{name: "status", arity: 2, flags: noScript | noMulti, run: clustered(clusterStatus),
 			summary: "Returns the nodes, groups, leaders and lag, in JSON." + onlyInCluster},
+		{name: "remove", arity: 3, flags: admin | noScript | noMulti, run: clustered(clusterRemove),
+			syntax: "id", summary: "Starts to take a node out of the cluster, as `seep cluster remove` does." + onlyInCluster},
 		{name: "busport", arity: 2, flags: noAuth, run: clustered(clusterBusPort),
 			summary: "Returns the port at which other nodes reach this one." + onlyInCluster},
 	}},
@@ -94,6 +96,13 @@ func clusterStatus(c *Call) error {
 		return fmt.Errorf("ERR %w", err)
 	}
 	return c.Reply.Bulk(encoded)
+}
+
+func clusterRemove(c *Call) error {
+	if err := c.session.engine.ClusterRemove(string(c.Arg(0))); err != nil {
+		return err
+	}
+	return c.Reply.OK()
 }
 
 func clusterSlots(c *Call) error {

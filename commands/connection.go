@@ -97,9 +97,8 @@ func hello(c *Call) error {
 		case is(args[0], "auth") && len(args) >= 3:
 			credentials, args = args[1:3], args[3:]
 		case is(args[0], "setname") && len(args) >= 2:
-			name, args = args[1], args[2:]
-			if err := checkClientName(name); err != nil {
-				return err
+			if name, args = args[1], args[2:]; !isLabel(name) {
+				return errClientName
 			}
 		case credentials != nil:
 			return errors.New("ERR Syntax error in HELLO option after AUTH") // it may be part of the password

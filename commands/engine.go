@@ -41,6 +41,8 @@ type Options struct {
 	ClusterStatus func() any
 	// Network leads to the other nodes. A lone node has none.
 	Network Network
+	// ClusterRemove starts to take the node with an ID out of the cluster. Its error is a reply.
+	ClusterRemove func(id string) error
 
 	Persistence Persistence
 	// Shutdown has the node stop soon. Unless forced, it refuses if that would lose data.

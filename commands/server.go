@@ -52,6 +52,9 @@ func configGet(c *Call) error {
 }
 
 func configSet(c *Call) error {
+	if len(c.Args)%2 != 0 {
+		return errSyntax
+	}
 	pairs := make([]string, len(c.Args))
 	for i, arg := range c.Args {
 		pairs[i] = string(arg)

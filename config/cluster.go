@@ -18,7 +18,7 @@ const busOffset = 10000
 var errAlwaysSynced = errors.New("a cluster syncs every change before it replies")
 
 // Clustered reports whether the node is part of a cluster.
-func (s *Settings) Clustered() bool { return len(s.ClusterPeers) > 0 }
+func (s *Settings) Clustered() bool { return len(s.ClusterPeers) > 0 || s.ClusterJoin != "" }
 
 // ClientPort returns the port that cluster clients are sent to, before any
 // cluster-announce-port.
@@ -36,8 +36,7 @@ func peers(p *[]string) value {
 		parse: func(s string) error {
 			*p = slices.Collect(strings.FieldsSeq(strings.ReplaceAll(s, ",", " ")))
 			for i, peer := range *p {
-				host, port, _ := net.SplitHostPort(peer)
-				if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || !isHost(host) {
+				if !isPeer(peer) {
 					return fmt.Errorf("address %d is not a host and a port that other nodes can dial", i+1)
 				}
 				if slices.Contains((*p)[:i], peer) {
@@ -48,6 +47,25 @@ func peers(p *[]string) value {
 		},
 		format: func() string { return strings.Join(*p, ",") },
 	}
+}
+
+func peer(p *string) value {
+	return value{
+		syntax: "HOST:PORT",
+		parse: func(s string) error {
+			if *p = s; s != "" && !isPeer(s) {
+				return errors.New("it is not a host and a port that this node can dial")
+			}
+			return nil
+		},
+		format: func() string { return *p },
+	}
+}
+
+func isPeer(peer string) bool {
+	host, port, _ := net.SplitHostPort(peer)
+	n, err := strconv.ParseUint(port, 10, 16)
+	return err == nil && n != 0 && isHost(host)
 }
 
 func isHost(host string) bool {
@@ -78,9 +96,15 @@ func (l *loader) settleCluster() error {
 	if s.ClusterPort == 0 {
 		s.ClusterPort = s.ClientPort() + busOffset
 	}
+	name, others := "cluster-peers", s.ClusterPeers
+	if s.ClusterJoin != "" {
+		name, others = "cluster-join", []string{s.ClusterJoin}
+	}
 	switch {
+	case s.ClusterJoin != "" && len(s.ClusterPeers) > 0:
+		return errors.New("cluster-join: a node either joins a cluster or founds one; remove it, or cluster-peers")
 	case s.ClientPort() == 0:
-		return errors.New("cluster-peers: a cluster needs port, or tls-port if tls-cluster is yes")
+		return fmt.Errorf("%s: a cluster needs port, or tls-port if tls-cluster is yes", name)
 	case s.ClusterElectionTimeout < 100*time.Millisecond:
 		return errors.New("cluster-election-timeout: it must be at least 100")
 	case s.ClusterPort > math.MaxUint16:
@@ -93,8 +117,8 @@ func (l *loader) settleCluster() error {
 		l.notify("tls-cluster is no, so nodes talk to each other in plain text, and send clients to port and not to tls-port")
 	}
 	switch {
-	case s.RequirePass == "" && slices.ContainsFunc(s.ClusterPeers, isRemote):
-		return errors.New("cluster-peers: a cluster that reaches beyond loopback needs requirepass, " +
+	case s.RequirePass == "" && slices.ContainsFunc(others, isRemote):
+		return errors.New(name + ": a cluster that reaches beyond loopback needs requirepass, " +
 			"the same on every node, with which the nodes also know each other")
 	case !s.AppendOnly:
 		return fmt.Errorf("appendonly: it cannot be no, because %w; remove it", errAlwaysSynced)

@@ -60,6 +60,7 @@ type Settings struct {
 	PidFile  string
 
 	ClusterPeers           []string // each a host and a port
+	ClusterJoin            string   // likewise
 	ClusterGroups          int
 	ClusterReplicas        int
 	ClusterPort            int // in a cluster, never 0

@@ -95,6 +95,8 @@ func (s *Settings) table() []setting {
 
 		{name: "cluster-peers", value: peers(&s.ClusterPeers),
 			help: "Client addresses of the nodes that found a cluster, this one included. The same on each."},
+		{name: "cluster-join", value: peer(&s.ClusterJoin),
+			help: "Client address of any member of the cluster that this node is to join, in place of cluster-peers."},
 		{name: "cluster-groups", preset: "16", value: integer(&s.ClusterGroups, 1, 256),
 			help: "Number of Raft groups that the slots are split among, from 1 to 256. Fixed when the cluster is founded."},
 		{name: "cluster-replicas", preset: "3", value: integer(&s.ClusterReplicas, 1, 7),

@@ -39,6 +39,7 @@ func (n *Node) openCluster(o Options, engine *commands.Options) error {
 	engine.Topology, engine.Persistence = c, c.Persistence()
 	engine.Network = c.Relay()
 	engine.ClusterStatus = func() any { return c.Status() }
+	engine.ClusterRemove = c.Remove
 	go func() {
 		<-c.Done()
 		n.askToStop(persist.SaveNever)

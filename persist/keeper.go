@@ -118,7 +118,7 @@ func (k *Keeper) describeRisks(settings *config.Settings) {
 	}
 	for _, name := range []string{"dump.rdb", "appendonly.aof", "appendonlydir"} {
 		path := filepath.Join(settings.Dir, name)
-		if _, err := os.Stat(path); err == nil {
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 			log.Warn("Seep does not load Redis's files, and leaves this one untouched", "path", path)
 		}
 	}
@@ -239,7 +239,6 @@ func (k *Keeper) syncLog() {
 	if j == nil {
 		return
 	}
-	k.noticeRemovals()
 	if j.clockStepped() {
 		j.note()
 	}
@@ -275,7 +274,6 @@ func (k *Keeper) PrepareClose(final Final) error {
 func (k *Keeper) Close(final Final) error {
 	k.stop()
 	k.work.Wait()
-	k.noticeRemovals()
 	k.saving <- struct{}{} // for good
 	var err error
 	if k.wantsFinal(final) {
@@ -295,5 +293,5 @@ func (k *Keeper) Close(final Final) error {
 func (k *Keeper) wantsFinal(final Final) bool {
 	status := k.Status()
 	configured := k.logged || len(k.opts.Settings.Current().Save) > 0
-	return (final == SaveAlways || final == SaveIfConfigured && configured) && (status.Changes > 0 || status.Unlogged || status.Scheduled)
+	return (final == SaveAlways || final == SaveIfConfigured && configured) && (status.Changes > 0 || status.Unlogged)
 }

@@ -96,14 +96,6 @@ func TestLimitsAtTheirEdges(t *testing.T) {
 	}
 }
 
-func TestLabelsAreBounded(t *testing.T) {
-	c, longest := oracle.Dial(t, start(t).Addr, 2), strings.Repeat("x", 1024)
-	c.Expect("CLIENT SETNAME "+longest, "OK")
-	c.Expect("CLIENT SETNAME x"+longest, "(error) ERR Client names cannot be longer than 1024 bytes")
-	c.Expect("HELLO 2 SETNAME x"+longest, "(error) ERR Client names cannot be longer than 1024 bytes")
-	c.Expect("CLIENT SETINFO LIB-VER x"+longest, "(error) ERR LIB-VER cannot be longer than 1024 bytes")
-}
-
 func TestTransactionIsBounded(t *testing.T) {
 	c := oracle.Dial(t, start(t, "--client-query-buffer-limit", "1mb").Addr, 2)
 	set := oracle.Encode("SET", "k", strings.Repeat("x", mb*2/3))

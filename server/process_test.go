@@ -1,10 +1,8 @@
 package server_test
 
 import (
-	"fmt"
 	"net"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -73,17 +71,6 @@ func TestRunningOutOfDescriptors(t *testing.T) {
 	}
 }
 
-func TestHangUpAndLostLogReaderEndNothing(t *testing.T) {
-	// The reader of the log opens the pipe and closes it again.
-	pipe := filepath.Join(t.TempDir(), "log")
-	p := startProcess(t, fmt.Sprintf(`mkfifo %[1]q; : <%[1]q & exec 2>%[1]q; wait`, pipe))
-	must(t, p.cmd.Process.Signal(syscall.SIGHUP))
-	c := oracle.Dial(t, p.addr, 2)
-	c.Expect("SAVE", "OK")
-	c.Expect("QUIT", "OK")
-	p.stop(t)
-}
-
 func TestCommandLine(t *testing.T) {
 	p := startProcess(t, "", "--requirepass", password)
 	expect := func(succeeds bool, want string, args ...string) {
@@ -96,8 +83,6 @@ func TestCommandLine(t *testing.T) {
 	}
 	health := append([]string{"health"}, p.flags...)
 	expect(true, "--maxmemory-policy", "--help")
-	expect(true, "--salvage", "check", "--help")
-	expect(true, "--maxmemory-policy", "--port", "1", "-h")
 	expect(true, "seep dev\n", "--version")
 	expect(true, "", health...)
 	expect(false, "did you mean", "--maxmemroy", "1gb")

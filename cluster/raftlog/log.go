@@ -34,7 +34,24 @@ type span struct {
 // Open reads the log of a directory, or starts one, and returns the groups in
 // it. Format is the version of the entries.
 func Open(dir *disk.Dir, format uint32, segmentSize int64) (*Log, map[int]*Group, error) {
-	l := &Log{segmentSize: segmentSize, spans: []span{{last: map[int]uint64{}}}, heads: map[int]Update{}}
+	l := &Log{segmentSize: segmentSize}
+	groups, tail, err := l.read(dir, format)
+	if err != nil {
+		return nil, nil, err
+	}
+	l.spans[0].size = tail.Size
+	l.wal, err = tail.Open()
+	return l, groups, err
+}
+
+// Read returns the groups in the log of a directory, and changes nothing there.
+func Read(dir *disk.Dir, format uint32) (map[int]*Group, error) {
+	groups, _, err := new(Log).read(dir, format)
+	return groups, err
+}
+
+func (l *Log) read(dir *disk.Dir, format uint32) (map[int]*Group, *wal.Tail, error) {
+	l.spans, l.heads = []span{{last: map[int]uint64{}}}, map[int]Update{}
 	groups := map[int]*Group{}
 	tail, err := wal.Read(dir, format, wal.Cursor{}, func(_ uint64, frame []byte) error { return l.replay(groups, frame) })
 	if err != nil {
@@ -45,9 +62,7 @@ func Open(dir *disk.Dir, format uint32, segmentSize int64) (*Log, map[int]*Group
 			return nil, nil, dir.Damaged("", "group %d: %v", number, err)
 		}
 	}
-	l.spans[0].size = tail.Size
-	l.wal, err = tail.Open()
-	return l, groups, err
+	return groups, tail, nil
 }
 
 func (l *Log) replay(groups map[int]*Group, frame []byte) error {

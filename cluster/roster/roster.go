@@ -47,9 +47,10 @@ func (id *ID) UnmarshalText(text []byte) error {
 // Member is a node of the cluster.
 type Member struct {
 	ID   ID
-	Host string // as in cluster-peers
+	Host string // as in cluster-peers, or as the node gave it when it joined
 	Port int
 	Announced
+	Removing bool `json:",omitempty"` // it stays until its groups have moved
 }
 
 // Announced is what a node's own settings say of how to reach it.
@@ -79,7 +80,7 @@ type Roster struct {
 	Version  uint64
 	Replicas int // the number that a group should have, given enough nodes
 	Members  []Member
-	// Placement lists the nodes that hold each group, in the order in which
+	// Placement lists the nodes that should hold each group, in the order in which
 	// they should lead it. The last group has no slots: it keeps the roster.
 	Placement [][]ID
 }

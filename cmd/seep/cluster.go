@@ -22,42 +22,62 @@ import (
 	"seep/node"
 )
 
-var errClusterUsage = errors.New("usage: seep cluster status [HOST:PORT] [FILE.conf] [--SETTING VALUE ...]")
+var errClusterUsage = errors.New(`usage, each followed by [FILE.conf] [--SETTING VALUE ...]:
+  seep cluster status [HOST:PORT]
+  seep cluster remove HOST:PORT [--via HOST:PORT]
+  seep cluster recover OLD_DIR... [--allow-missing-groups] --dir NEW_DIR --cluster-peers HOST:PORT`)
 
 // clusterCommand runs the subcommands that look after a cluster.
 func clusterCommand(args []string, out io.Writer) error {
-	if len(args) == 0 || args[0] != "status" {
+	subcommands := map[string]func([]string, io.Writer) error{"status": showStatus, "remove": removeNode, "recover": recoverCluster}
+	if len(args) == 0 || subcommands[args[0]] == nil {
 		return errClusterUsage
 	}
-	client, err := dialNode(args[1:])
+	return subcommands[args[0]](args[1:], out)
+}
+
+// showStatus asks the node at the address that args start with, or else the one on this machine.
+func showStatus(args []string, out io.Writer) error {
+	var address string
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") && strings.Contains(args[0], ":") {
+		address, args = args[0], args[1:]
+	}
+	options, err := nodeOptions(address, args)
 	if err != nil {
 		return err
 	}
-	defer client.Close() //nolint:errcheck // the reply has been read by then
-	encoded, err := client.Do(context.Background(), "CLUSTER", "STATUS").Text()
+	status, err := askStatus(options)
 	if err != nil {
-		return fmt.Errorf("%s: %w", client.Options().Addr, err)
-	}
-	var status cluster.Status
-	if err := json.Unmarshal([]byte(encoded), &status); err != nil {
 		return err
 	}
 	if _, err := io.WriteString(out, describeCluster(status)); err != nil {
 		return err
 	}
-	if status.State == cluster.Founding || status.State == cluster.Down {
+	if status.State != cluster.OK && status.State != cluster.Degraded {
 		return errors.New("not all slots are served")
 	}
 	return nil
 }
 
-// dialNode returns a client for the node at the address that args start with,
-// or else for the one on this machine. The settings give password and certificates.
-func dialNode(args []string) (*redis.Client, error) {
-	var address string
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") && strings.Contains(args[0], ":") {
-		address, args = args[0], args[1:]
+func askStatus(node *redis.Options) (status cluster.Status, err error) {
+	encoded, err := ask(node, "CLUSTER", "STATUS")
+	if err != nil {
+		return status, fmt.Errorf("%s: %w", node.Addr, err)
 	}
+	err = json.Unmarshal([]byte(encoded), &status)
+	return status, err
+}
+
+// ask sends a node one command.
+func ask(node *redis.Options, command ...any) (string, error) {
+	client := redis.NewClient(node)
+	defer client.Close() //nolint:errcheck // the reply has been read by then
+	return client.Do(context.Background(), command...).Text()
+}
+
+// nodeOptions says how to reach the node at an address, or without one the node
+// on this machine. The settings in args give password and certificates.
+func nodeOptions(address string, args []string) (*redis.Options, error) {
 	s, _, err := config.Load(args, os.Environ())
 	if err != nil {
 		return nil, err
@@ -70,12 +90,15 @@ func dialNode(args []string) (*redis.Client, error) {
 		return nil, err
 	}
 	logging.Disable()
-	return redis.NewClient(&redis.Options{Addr: address, Password: s.RequirePass, TLSConfig: secure, MaxRetries: -1, DialerRetries: 1}), nil
+	return &redis.Options{
+		Addr: address, Password: s.RequirePass, TLSConfig: secure,
+		MaxRetries: -1, DialerRetries: 1, ReadTimeout: 10 * s.ClusterElectionTimeout,
+	}, nil
 }
 
 func describeCluster(s cluster.Status) string {
-	if s.State == cluster.Founding {
-		return fmt.Sprintf("node %v is waiting to found the cluster:\n%s\n", s.Self, s.Waiting)
+	if aim, waits := map[cluster.State]string{cluster.Founding: "found", cluster.Joining: "join"}[s.State]; waits {
+		return fmt.Sprintf("node %v is waiting to %s the cluster:\n%s\n", s.Self, aim, s.Waiting)
 	}
 	address := func(id roster.ID) string {
 		if i := slices.IndexFunc(s.Nodes, func(n cluster.NodeStatus) bool { return n.ID == id }); i >= 0 {
@@ -83,13 +106,20 @@ func describeCluster(s cluster.Status) string {
 		}
 		return "none"
 	}
-	text := fmt.Appendf(nil, "cluster %s is %s, as %s sees it\n\nNODE\tADDRESS\tSTATE\tLEADS\tHOLDS\n", s.Cluster, s.State, address(s.Self))
+	text := fmt.Appendf(nil, "cluster %s is %s, as %s sees it\n", s.Cluster, s.State, address(s.Self))
+	if s.Moving > 0 {
+		text = fmt.Appendln(text, describeProgress(s))
+	}
+	text = append(text, "\nNODE\tADDRESS\tSTATE\tLEADS\tHOLDS\n"...)
 	for _, n := range s.Nodes {
 		state := "up"
 		if n.Leaving {
 			state = "leaving"
 		} else if !n.Up {
 			state = "down"
+		}
+		if n.Removing {
+			state += ", being removed"
 		}
 		text = fmt.Appendf(text, "%v\t%s\t%s\t%d\t%d\n", n.ID, n.Address, state, n.Leads, n.Replicas)
 	}

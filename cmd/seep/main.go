@@ -20,6 +20,8 @@ Usage:
   seep health [FILE.conf] [--SETTING ...]  exit with 0 if the server with those settings answers
   seep check [DIR] [--salvage NEW_DIR]     verify a data directory, or copy what is left of it
   seep cluster status [HOST:PORT] [--SETTING ...]  show the nodes, groups, leaders and lag of a cluster
+  seep cluster remove HOST:PORT [--via HOST:PORT]  move a node's groups to the others, and take it out
+  seep cluster recover OLD_DIR... [--SETTING ...]  start a new cluster from what is left of an old one
   seep --help | --version
 
 `
@@ -35,9 +37,6 @@ func run(args []string, out io.Writer) error {
 	first := ""
 	if len(args) > 0 {
 		first = args[0]
-		if last := args[len(args)-1]; last == "--help" || last == "-h" {
-			first = last
-		}
 	}
 	switch first {
 	case "--help", "-h", "help":

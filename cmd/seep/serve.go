@@ -16,9 +16,6 @@ import (
 
 // serve runs the server until it is told to stop.
 func serve(args []string) error {
-	// Neither a closed terminal nor a log reader that has gone is a reason to drop every client.
-	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
-
 	settings, notices, err := config.Load(args, os.Environ())
 	if err != nil {
 		return err

@@ -11,9 +11,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // Limits on a definition.
@@ -108,9 +106,6 @@ func ParseChallenge(text []byte, maxDuration time.Duration) (string, Terms, erro
 		return "", Terms{}, errors.New("difficulty is missing")
 	case in.Challenge == nil:
 		return "", Terms{}, errors.New("challenge is missing")
-	case strings.ContainsRune(*in.Challenge, utf8.RuneError):
-		// The decoder puts that in place of what is not text, so the ID is lost.
-		return "", Terms{}, errors.New("challenge holds bytes that are not UTF-8, or U+FFFD")
 	}
 	if err := checkDuration(in.Duration, maxDuration); err != nil {
 		return "", Terms{}, err

@@ -136,10 +136,6 @@ func List(path string, s Series) ([]uint64, error) {
 // cut. It has fill write a temporary file, which it syncs and renames. If only
 // the last step fails, the sync of the directory, the file stays.
 func (d *Dir) Publish(name string, fill func(*File) error) error {
-	// The lock does not cover another directory that has taken this one's path.
-	if err := inPlace(d.file, "the data directory"); err != nil {
-		return err
-	}
 	temp := name + tempSuffix
 	if err := d.before(OpCreate, temp); err != nil {
 		return err

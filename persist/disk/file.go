@@ -2,7 +2,6 @@ package disk
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"syscall"
 )
@@ -68,23 +67,6 @@ func (f *File) Sync() error {
 		return err
 	}
 	return f.call(OpSync, syncData)
-}
-
-// InPlace fails if the file has been removed or replaced since it was opened.
-// Writes to it still succeed then, but nobody will read them.
-func (f *File) InPlace() error { return inPlace(f.file, "the file") }
-
-// inPlace checks that the path by which a file was opened still leads to it.
-func inPlace(file *os.File, what string) error {
-	opened, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	named, err := os.Stat(file.Name())
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(opened, named) {
-		return &fs.PathError{Op: "stat", Path: file.Name(), Err: errors.New(what + " was removed or replaced")}
-	}
-	return err
 }
 
 // Close closes the file without syncing it.

@@ -10,7 +10,6 @@
 package wal
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -68,8 +67,9 @@ func (t *Tail) Open() (*Log, error) {
 		return nil, err
 	}
 	if t.Fresh {
-		l.headFile, err = l.publish(HeadName, l.head.stamp(l.format))
-	} else {
+		err = t.dir.Publish(HeadName, func(f *disk.File) error { return f.Put(l.head.stamp(l.format).Encode(), 0) })
+	}
+	if err == nil {
 		l.headFile, err = t.dir.OpenFile(HeadName)
 	}
 	if err != nil {
@@ -115,17 +115,13 @@ func (t *Tail) cut() (*segment, error) {
 
 func (l *Log) create(id uint64) (*segment, error) {
 	s := &segment{id: id, salt: rand.Uint32(), size: disk.StampSize}
-	var err error
-	s.File, err = l.publish(Segments.Name(id), segmentStamp(l.format, id, s.salt))
-	return s, err
-}
-
-// publish makes a file that holds a stamp, and opens it.
-func (l *Log) publish(name string, stamp disk.Stamp) (*disk.File, error) {
-	if err := l.dir.Publish(name, func(f *disk.File) error { return f.Put(stamp.Encode(), 0) }); err != nil {
-		return nil, err
+	err := l.dir.Publish(Segments.Name(id), func(f *disk.File) error {
+		return f.Put(segmentStamp(l.format, id, s.salt).Encode(), 0)
+	})
+	if err == nil {
+		s.File, err = l.dir.OpenFile(Segments.Name(id))
 	}
-	return l.dir.OpenFile(name)
+	return s, err
 }
 
 // seal frees the space after the last frame, and syncs.
@@ -179,13 +175,6 @@ func (l *Log) Sync() error {
 		return l.fail(err)
 	}
 	return l.fail(l.putHead(head{start: l.head.start, synced: last}))
-}
-
-// InPlace fails the log if a file that it writes to has been removed or replaced.
-func (l *Log) InPlace() error {
-	l.syncing.Lock()
-	defer l.syncing.Unlock()
-	return l.fail(cmp.Or(l.active.InPlace(), l.headFile.InPlace()))
 }
 
 // putHead does not sync the head, which would double the cost of Sync: a head
@@ -247,15 +236,7 @@ func (l *Log) Reset() (Cursor, error) {
 	return l.roll(true, func(old *segment, _ Cursor) error {
 		_ = old.Truncate(old.size) // only to free space: the segment is given up
 		_ = old.Close()
-		if l.headFile.InPlace() == nil {
-			return nil
-		}
-		headFile, err := l.publish(HeadName, l.head.stamp(l.format))
-		if err == nil {
-			_ = l.headFile.Close()
-			l.headFile = headFile
-		}
-		return err
+		return nil
 	})
 }
 

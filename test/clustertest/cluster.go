@@ -30,14 +30,15 @@ type Cluster struct {
 	Password string
 	TLS      *tls.Config
 
-	t       testing.TB
-	network network
+	t        testing.TB
+	network  network
+	settings []string // that all nodes have
 }
 
 // New returns the founders of a cluster, not yet started. Settings are flags.
 func New(t testing.TB, founders int, settings ...string) *Cluster {
 	logging.Disable()
-	c := &Cluster{t: t}
+	c := &Cluster{t: t, settings: settings}
 	for range founders {
 		c.Add()
 	}
@@ -69,6 +70,41 @@ func (c *Cluster) Start() {
 	c.Settle()
 }
 
+// Join makes a node, yet to be started, that joins through a member.
+func (c *Cluster) Join(member *Node) *Node {
+	n := c.Add()
+	c.Rejoin(n, member)
+	return n
+}
+
+// Rejoin is Join for a new node at the address of one that does not run.
+func (c *Cluster) Rejoin(n, member *Node) {
+	c.Forget(n)
+	c.Nodes = append(c.Nodes, n)
+	n.Dir, n.Settings = c.t.TempDir(), slices.Concat([]string{"--cluster-join", member.Addr}, c.settings)
+}
+
+// Remove has the cluster start to remove a node. It asks the others in turn,
+// until one says that this is decided.
+func (c *Cluster) Remove(n *Node) {
+	c.t.Helper()
+	id := n.ID()
+	Await(c.t, "the removal of "+n.Addr+" to be decided", func() bool {
+		return slices.ContainsFunc(c.Nodes, func(other *Node) bool {
+			if other == n || !other.Running() {
+				return false
+			}
+			err := other.Client().Do(c.t.Context(), "CLUSTER", "REMOVE", id.String()).Err()
+			return err == nil || strings.Contains(err.Error(), "not a member")
+		})
+	})
+}
+
+// Forget takes a node out of Nodes, so that Start leaves it alone.
+func (c *Cluster) Forget(n *Node) {
+	c.Nodes = slices.DeleteFunc(slices.Clone(c.Nodes), func(other *Node) bool { return other == n })
+}
+
 // Addrs returns the nodes' addresses for clients.
 func (c *Cluster) Addrs() (addrs []string) {
 	for _, n := range c.Nodes {
@@ -78,7 +114,8 @@ func (c *Cluster) Addrs() (addrs []string) {
 }
 
 // Settle waits until the nodes that run see each other and agree on a leader
-// for each group. If they are all that there are, leadership must be even too.
+// for each group. If they are all that there are, the groups must be in
+// place and leadership even too.
 func (c *Cluster) Settle() {
 	c.t.Helper()
 	running := slices.DeleteFunc(slices.Clone(c.Nodes), func(n *Node) bool { return !n.Running() })
@@ -105,7 +142,7 @@ func settled(status cluster.Status, running int) bool {
 			up, least, most = up+1, min(least, n.Leads), max(most, n.Leads)
 		}
 	}
-	return up == running && (status.State == cluster.Degraded || status.State == cluster.OK && most-least <= 1)
+	return up == running && (status.State == cluster.Degraded || status.State == cluster.OK && status.Moving == 0 && most-least <= 1)
 }
 
 // Client returns a cluster client that follows redirections. Like every

@@ -83,7 +83,7 @@ func (n *Node) Launch() {
 	}()
 }
 
-// Start starts the node, and returns once it accepts clients.
+// Start starts the node, and returns once it accepts clients or has found that it is removed.
 func (n *Node) Start() {
 	n.cluster.t.Helper()
 	n.Launch()
@@ -95,7 +95,10 @@ func (n *Node) awaitPort() {
 	t.Helper()
 	Await(t, n.Addr+" to accept clients", func() bool {
 		if !n.Running() {
-			t.Fatalf("%s has exited", n.Addr)
+			if !n.Removed() {
+				t.Fatalf("%s has exited", n.Addr)
+			}
+			return true
 		}
 		conn, err := net.Dial("tcp", n.Addr)
 		return err == nil && conn.Close() == nil
@@ -142,7 +145,7 @@ func (n *Node) Kill() {
 func (n *Node) Stop() {
 	n.cluster.t.Helper()
 	n.Signal(syscall.SIGTERM)
-	if code := n.Wait(); code != 0 {
+	if code := n.Wait(); code != 0 && !n.Removed() {
 		n.cluster.t.Fatalf("%s exited with %d", n.Addr, code)
 	}
 }
@@ -154,12 +157,21 @@ func (n *Node) Log() string {
 }
 
 // ID returns the ID in the node's directory, or 0.
-func (n *Node) ID() roster.ID {
-	var identity struct{ Node roster.ID }
-	if encoded, err := os.ReadFile(filepath.Join(n.Dir, persist.ClusterFile)); err != nil || json.Unmarshal(encoded, &identity) != nil {
-		return 0
+func (n *Node) ID() roster.ID { return n.identity().Node }
+
+// Removed reports whether the node's directory says that it has been removed from the cluster.
+func (n *Node) Removed() bool { return n.identity().Removed }
+
+type identity struct {
+	Node    roster.ID
+	Removed bool
+}
+
+func (n *Node) identity() (self identity) {
+	if encoded, err := os.ReadFile(filepath.Join(n.Dir, persist.ClusterFile)); err != nil || json.Unmarshal(encoded, &self) != nil {
+		return identity{}
 	}
-	return identity.Node
+	return self
 }
 
 func (n *Node) options() *redis.Options {

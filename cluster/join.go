@@ -1,0 +1,68 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"seep/cluster/roster"
+	"seep/config"
+)
+
+// join asks the member at cluster-join to have this node admitted. It returns
+// the roster that does so, which is this node's charter, or what stands in the way.
+func (c *Cluster) join() (charter *roster.Roster, err error) {
+	settings := c.opts.Settings.Current()
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", settings.ClusterJoin, err)
+		}
+	}()
+	bus, local, err := c.findBus(settings.ClusterJoin)
+	if err != nil {
+		return nil, err
+	}
+	g, err := c.greetBus(bus)
+	if err != nil {
+		return nil, err
+	}
+	if g.ID == c.id {
+		c.stop(errors.New("cluster-join names this node itself, and not a member of a cluster"))
+	}
+	if g.Charter == nil {
+		return nil, errors.New("it is not a member of a cluster yet")
+	}
+	if charter, err = roster.Decode(g.Charter); err != nil {
+		return nil, err
+	}
+	if err := checkShape(settings, charter); err != nil {
+		c.stop(err)
+		return nil, err
+	}
+	self := roster.Member{ID: c.id, Host: ownHost(settings, local), Port: settings.ClientPort(), Announced: c.announced}
+	r, err := c.send(bus, petition{Join: &self})
+	if err != nil {
+		return nil, err
+	}
+	if r.Granted == nil {
+		return nil, errors.New(cmp.Or(r.Refusal, "a majority has yet to confirm this node"))
+	}
+	return roster.Decode(r.Granted)
+}
+
+// ownHost returns where others can reach a node whose connection to one of
+// them comes from the given address.
+func ownHost(s *config.Settings, local net.Addr) string {
+	host, _, _ := net.SplitHostPort(local.String())
+	listens := func(bind string) bool {
+		bind = strings.TrimPrefix(bind, "-")
+		return bind == host || strings.HasSuffix(bind, "*") || net.ParseIP(bind).IsUnspecified()
+	}
+	if len(s.Bind) > 0 && !slices.ContainsFunc(s.Bind, listens) {
+		host = strings.TrimPrefix(s.Bind[0], "-")
+	}
+	return cmp.Or(s.ClusterAnnounceIP, host)
+}

@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"seep/cluster/roster"
+	"seep/cluster/transport"
+)
+
+// petition asks for a change of members. Any member takes one, and passes it on
+// to the leader of the roster's group. It is repeated until it has been granted,
+// which the roster alone shows, so it is safe to lose or to send twice.
+type petition struct {
+	Join      *roster.Member `json:",omitempty"`
+	Remove    roster.ID      `json:",omitempty"`
+	Forwarded bool           `json:",omitempty"`
+}
+
+// ruling is the answer to a petition. If it is empty, the change may be under way.
+type ruling struct {
+	Granted json.RawMessage `json:",omitempty"` // a committed roster that has the change
+	Refusal string          `json:",omitempty"` // why nothing was changed
+}
+
+// Remove starts to take a node out of the cluster, and returns once that is
+// decided. The node is gone when Status no longer lists it. The text of an error
+// starts with a code, as a reply does.
+func (c *Cluster) Remove(node string) error {
+	var id roster.ID
+	if id.UnmarshalText([]byte(node)) != nil || id == 0 {
+		return errors.New("ERR that is not the ID of a node, as CLUSTER STATUS shows it")
+	}
+	if !slices.ContainsFunc(c.Status().Nodes, func(n NodeStatus) bool { return n.ID == id }) {
+		return fmt.Errorf("ERR %v is not a member", id)
+	}
+	// A refusal may be due to an election, so it stands only if it lasts.
+	uncertain, deadline := false, time.Now().Add(holdTimeouts*c.timeout)
+	for {
+		r := c.consider(petition{Remove: id})
+		uncertain = uncertain || r.Refusal == ""
+		switch {
+		case r.Granted != nil:
+			return nil
+		case time.Now().Before(deadline) && c.pause(c.tickInterval()):
+		case uncertain:
+			return errors.New("UNCERTAIN a majority has yet to confirm the removal, which may or may not take effect; it is safe to ask again")
+		default:
+			return errors.New("ERR " + r.Refusal)
+		}
+	}
+}
+
+// hearPetition answers another node.
+func (c *Cluster) hearPetition(conn *transport.Conn) error {
+	var p petition
+	if err := conn.ReadJSON(&p); err != nil {
+		return err
+	}
+	if p.Join != nil && !p.Forwarded {
+		// A member that nobody can reach would only have to be removed again.
+		g, err := c.greetBus(p.Join.Bus())
+		if err == nil && g.ID != p.Join.ID {
+			err = errors.New("another node answers there")
+		}
+		if err != nil {
+			return conn.WriteJSON(ruling{Refusal: fmt.Sprintf("it cannot reach this node at %s, which cluster-announce-ip can change: %v", p.Join.Bus(), err)})
+		}
+	}
+	return conn.WriteJSON(c.consider(p))
+}
+
+// consider rules on a petition, or has the node that can do so.
+func (c *Cluster) consider(p petition) ruling {
+	r := ruling{Refusal: "the roster cannot change, as this node is not in touch with a majority of the nodes"}
+	var keeper string
+	c.ask(func() {
+		if c.roster == nil {
+			return
+		}
+		if leader, _ := c.leaderOf(c.roster.Groups()); leader == c.id {
+			r = c.rule(p)
+		} else if c.isUp(leader) && !p.Forwarded {
+			keeper = c.peers[leader].bus
+		}
+	})
+	if keeper != "" {
+		p.Forwarded = true
+		r, _ = c.send(keeper, p) // without an answer it is empty, as it should be
+	}
+	return r
+}
+
+func (c *Cluster) send(bus string, p petition) (r ruling, err error) {
+	err = c.exchange(bus, purposePetition, p, &r)
+	return r, err
+}
+
+// exchange sends one value to a node's cluster port, and reads one back.
+func (c *Cluster) exchange(bus, purpose string, question, answer any) error {
+	return c.network.Dial(c.ctx, bus, transport.Hello{Purpose: purpose, From: uint64(c.id)}, func(conn *transport.Conn) error {
+		if err := conn.WriteJSON(question); err != nil {
+			return err
+		}
+		return conn.ReadJSON(answer)
+	})
+}
+
+// rule is for the leader of the roster's group.
+func (c *Cluster) rule(p petition) ruling {
+	var next *roster.Roster
+	var err error
+	if p.Join != nil {
+		next, err = c.planJoin(*p.Join)
+	} else {
+		next, err = c.planRemoval(p.Remove)
+	}
+	if next != nil {
+		_, err = roster.Decode(next.Encode()) // every node would stop at one that is malformed
+	}
+	switch {
+	case err != nil:
+		return ruling{Refusal: err.Error()}
+	case next == nil:
+		return ruling{Granted: c.roster.Encode()}
+	}
+	c.proposeRoster(next)
+	return ruling{}
+}
+
+// planJoin returns nil for a node that is a member already.
+func (c *Cluster) planJoin(m roster.Member) (*roster.Roster, error) {
+	if _, ok := c.roster.Member(m.ID); ok {
+		return nil, nil
+	}
+	return c.roster.Join(m, c.isUp)
+}
+
+// planRemoval returns nil for a node that is gone, or is being removed already.
+func (c *Cluster) planRemoval(id roster.ID) (*roster.Roster, error) {
+	if m, ok := c.roster.Member(id); !ok || m.Removing {
+		return nil, nil
+	}
+	for number := range c.roster.Groups() {
+		if leader, _ := c.leaderOf(number); leader == 0 {
+			return nil, fmt.Errorf("group %d has no leader, so it cannot move: start the nodes that are down, "+
+				"or use seep cluster recover if they are gone for good", number)
+		}
+	}
+	return c.roster.Drain(id, c.isUp)
+}

@@ -1,0 +1,186 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+
+	"seep/cluster/raftlog"
+	"seep/cluster/roster"
+	"seep/config"
+	"seep/persist"
+	"seep/persist/disk"
+	"seep/persist/snapshot"
+	"seep/store"
+)
+
+// ErrGroupsMissing means that a recovery would leave some slots without their keys.
+var ErrGroupsMissing = errors.New("none of the directories has a replica of some groups")
+
+// Recovered says where a group's keys came from.
+type Recovered struct {
+	FirstSlot, LastSlot int
+	From                string // a directory, or empty if the group starts without keys
+	Entry               uint64 // the last that it had
+}
+
+// survivor is a replica in an old directory.
+type survivor struct {
+	dir        *disk.Dir
+	log        *raftlog.Group
+	term, last uint64 // of its last entry
+}
+
+// Recover makes the directory of a new cluster of one node, which has the given
+// settings, from those of stopped nodes of an old one, which it only reads.
+//
+// Each group is taken from the replica that Raft would elect, with all of its
+// log: a node cannot tell which of its last entries were acknowledged. The node
+// and the cluster get new IDs, so no old node can take part or mislead them.
+func Recover(s *config.Settings, from []string, allowMissing bool) (groups []Recovered, err error) {
+	if len(s.ClusterPeers) != 1 {
+		return nil, errors.New("cluster-peers has to be the one address of the node that will start on the new directory")
+	}
+	var old *roster.Roster
+	best := make(map[int]survivor)
+	for _, path := range from {
+		dir, err := disk.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer dir.Close() //nolint:errcheck // it was only read
+		charter, err := survey(dir, best)
+		if err != nil {
+			return nil, err
+		}
+		if old = cmp.Or(old, charter); old.Cluster != charter.Cluster {
+			return nil, fmt.Errorf("%s and %s are from different clusters", from[0], path)
+		}
+		if err := checkShape(s, charter); err != nil {
+			return nil, err
+		}
+	}
+	for number := range s.ClusterGroups {
+		var g Recovered
+		g.FirstSlot, g.LastSlot = old.Slots(number)
+		if replica, ok := best[number]; ok {
+			g.From, g.Entry = replica.dir.Path(""), replica.last
+		} else if !allowMissing {
+			err = ErrGroupsMissing
+		}
+		groups = append(groups, g)
+	}
+	if err != nil {
+		return groups, err
+	}
+	return groups, refound(s, best)
+}
+
+// survey reads a directory, and notes its replicas where they are the best so far.
+func survey(dir *disk.Dir, best map[int]survivor) (charter *roster.Roster, err error) {
+	self, err := readIdentity(dir)
+	if err != nil {
+		return nil, err
+	}
+	if self.Charter == nil || self.Removed {
+		return nil, fmt.Errorf("%s is not the directory of a member of a cluster", dir.Path(""))
+	}
+	logs, err := raftlog.Read(dir, store.Format)
+	if err != nil {
+		return nil, err
+	}
+	for number, log := range logs {
+		last, _ := log.LastIndex()
+		term, _ := log.Term(last)
+		if rival := best[number]; cmp.Or(cmp.Compare(term, rival.term), cmp.Compare(last, rival.last)) > 0 {
+			best[number] = survivor{dir, log, term, last}
+		}
+	}
+	return roster.Decode(self.Charter)
+}
+
+// refound writes the new directory. Its identity comes first and last, so one
+// that is incomplete is refused.
+func refound(s *config.Settings, best map[int]survivor) (err error) {
+	dir, err := disk.Make(s.Dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, dir.Close()) }()
+	if _, err := os.Stat(dir.Path(persist.ClusterFile)); err == nil || persist.HoldsData(s.Dir) {
+		return fmt.Errorf("%s holds data already: choose an empty dir", s.Dir)
+	}
+	self := &identity{Format: format, Node: roster.NewID(), Port: s.ClientPort(), Recovering: true}
+	if err := writeIdentity(dir, self); err != nil {
+		return err
+	}
+	charter := roster.Found([]roster.Member{founder(self.Node, s.ClusterPeers[0], announcedBy(s))}, s.ClusterGroups, s.ClusterReplicas)
+	updates := firstUpdates(charter, self.Node)
+	for number := range charter.Groups() {
+		if replica, ok := best[number]; ok {
+			if err := replica.copyTo(dir, &updates[number]); err != nil {
+				return fmt.Errorf("group %d: %w", number, err)
+			}
+		}
+	}
+	log, _, err := raftlog.Open(dir, store.Format, segmentSize)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(log.Write(updates), log.Close()); err != nil {
+		return err
+	}
+	self.Charter, self.Recovering = charter.Encode(), false
+	return writeIdentity(dir, self)
+}
+
+// copyTo copies the replica's snapshot, and fills the first update of a group
+// with its log. The members that the update names stay the only ones.
+func (s survivor) copyTo(dir *disk.Dir, u *raftlog.Update) error {
+	base := s.log.Base.GetMetadata()
+	u.Base.Metadata.Index, u.Base.Metadata.Term = base.Index, base.Term
+	u.State = raftlog.State{Term: s.log.State.Term, Commit: s.last, Offset: s.log.State.Offset}
+	u.Entries = slices.Clone(s.log.Between(base.GetIndex(), s.last))
+	for i, e := range u.Entries {
+		if e.GetType() != pb.EntryNormal {
+			u.Entries[i] = &pb.Entry{Index: e.Index, Term: e.Term}
+		}
+	}
+	from, _ := openSnapshotData(s.log.Base)
+	if from == 0 {
+		return nil
+	}
+	if _, err := snapshot.Open(s.dir, from.name(), store.Format); err != nil {
+		return err
+	}
+	content, err := os.Open(s.dir.Path(from.name()))
+	if err != nil {
+		return err
+	}
+	defer content.Close() //nolint:errcheck // it was only read
+	to := file(u.Group + 1)
+	u.Base.Data = snapshotData(to, nil)
+	return dir.Publish(to.name(), func(f *disk.File) error {
+		_, err := io.Copy(&appender{file: f}, content)
+		return err
+	})
+}
+
+// appender is a file as an [io.Writer].
+type appender struct {
+	file   *disk.File
+	offset int64
+}
+
+func (a *appender) Write(b []byte) (int, error) {
+	if err := a.file.Put(b, a.offset); err != nil {
+		return 0, err
+	}
+	a.offset += int64(len(b))
+	return len(b), nil
+}

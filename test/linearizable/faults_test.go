@@ -64,32 +64,57 @@ func newCluster(t *testing.T, nodes int) *clustertest.Cluster {
 	return c
 }
 
-// torment puts a cluster through faults, each kind once before any comes
-// again, and returns the keys whose histories are not linearizable.
-func torment(t *testing.T, c *clustertest.Cluster, among []fault, count int) (illegal []string) {
+// An ordeal is a cluster under load, and the faults that are in store for it.
+type ordeal struct {
+	*workload
+	cluster *clustertest.Cluster
+	random  *rand.Rand
+	among   []fault
+	order   []int // of those that have yet to come in this turn
+	faults  int
+	stop    func()
+}
+
+// newOrdeal starts a cluster and its clients, who turn to the given addresses.
+func newOrdeal(t *testing.T, c *clustertest.Cluster, addrs []string, among []fault) *ordeal {
 	c.Start()
-	random := rand.New(rand.NewPCG(*seed, 0))
-	w := newWorkload(t, c.Addrs())
-	stop := w.start(*seed)
-	var order []int
-	for i := range count {
-		if len(order) == 0 {
-			order = random.Perm(len(among))
-		}
-		f, nodes := among[order[0]], random.Perm(len(c.Nodes))
-		order = order[1:]
-		w.progress()
-		// Snapshots trim the logs, so that a node that returns may need one.
-		w.nodes[nodes[1]].Do(t.Context(), "BGSAVE")
-		end := f.begin(c, c.Nodes[nodes[0]], c.Nodes[nodes[1]])
-		time.Sleep(electionTimeout + time.Duration(random.Int64N(int64(3*electionTimeout))))
-		end()
-		if i%2 == 1 {
-			w.progress()
-			w.era.Add(1)
-		}
+	w := newWorkload(t, addrs)
+	return &ordeal{workload: w, cluster: c, random: rand.New(rand.NewPCG(*seed, 0)), among: among, stop: w.start(*seed)}
+}
+
+// strike puts the cluster through a fault. Each kind comes once before any comes again.
+func (o *ordeal) strike() {
+	if len(o.order) == 0 {
+		o.order = o.random.Perm(len(o.among))
 	}
-	stop()
+	c := o.cluster
+	f, nodes := o.among[o.order[0]], o.random.Perm(len(c.Nodes))
+	o.order = o.order[1:]
+	// Snapshots trim the logs, so that a node that returns may need one.
+	o.nodes[nodes[1]].Do(o.t.Context(), "BGSAVE")
+	end := f.begin(c, c.Nodes[nodes[0]], c.Nodes[nodes[1]])
+	time.Sleep(electionTimeout + time.Duration(o.random.Int64N(int64(3*electionTimeout))))
+	end()
+	o.progress()
+	if o.faults++; o.faults%2 == 0 {
+		o.era.Add(1)
+	}
+}
+
+// torment puts a cluster through faults, and returns the keys whose histories are not linearizable.
+func torment(t *testing.T, c *clustertest.Cluster, among []fault, count int) (illegal []string) {
+	o := newOrdeal(t, c, c.Addrs(), among)
+	o.progress()
+	for range count {
+		o.strike()
+	}
+	return o.judge()
+}
+
+// judge ends the ordeal, and returns the keys whose histories are not linearizable.
+func (o *ordeal) judge() (illegal []string) {
+	t, c, w := o.t, o.cluster, o.workload
+	o.stop()
 	c.Settle()
 	w.readAll()
 	for _, n := range c.Nodes {
@@ -97,7 +122,7 @@ func torment(t *testing.T, c *clustertest.Cluster, among []fault, count int) (il
 			t.Errorf("%s has crashed, or has a data race", n.Addr)
 		}
 	}
-	t.Logf("seed %d: %d faults, %d operations, %d of them with an unknown outcome", *seed, count, len(w.history), len(w.history)-int(w.answered.Load()))
+	t.Logf("seed %d: %d faults, %d operations, %d of them with an unknown outcome", *seed, o.faults, len(w.history), len(w.history)-int(w.answered.Load()))
 	illegal = check(t, w.history)
 	if len(illegal) > 0 {
 		t.Logf("the history of %s:\n%s", illegal[0], w.describe(illegal[0]))

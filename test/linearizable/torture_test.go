@@ -25,6 +25,8 @@ func TestLong(t *testing.T) {
 	}
 }
 
+func TestLongResize(t *testing.T) { resize(t, *faultCount/faultsPerResize) }
+
 // TestBrokenCommitWait shows that the check can fail: it has to, on a leader
 // that replies without waiting for the others.
 func TestBrokenCommitWait(t *testing.T) {

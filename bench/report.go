@@ -42,8 +42,12 @@ func (r result) lines() []line {
 	return lines
 }
 
-// rival is the peer that the goal is about, or nil if there is no goal or no such peer.
+// rival is the peer that the goal is about, or nil if there is no goal or no such
+// peer. A bound on Seep's own figures needs none, and then stands beside those.
 func (r result) rival() *series {
+	if r.goal.atMost != 0 && len(r.series) == 1 {
+		return r.series[0]
+	}
 	var best *series
 	for _, s := range r.series[1:] {
 		eligible := r.goal != (goal{}) && (r.goal.against == nil || r.goal.against == s.product)

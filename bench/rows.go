@@ -34,7 +34,7 @@ type batch []row
 
 // tables is the order of measurement within a batch. Memory comes first, as it
 // needs a process that has done nothing else.
-var tables = []*table{throughput, memory, stalls, restart, clusterIdle, clusterThroughput, failover}
+var tables = []*table{throughput, memory, stalls, restart, clusterIdle, clusterThroughput, failover, rebalance}
 
 func allRows() []batch {
 	onRedis := []*product{redisServer}
@@ -80,6 +80,7 @@ func allRows() []batch {
 				seep: seepPlain, peers: []*product{seepCluster}, goal: goal{ratio: 0.5}},
 			row{name: "Cluster, failover", table: failover, goal: goal{atMost: 2}},
 		),
+		{{name: "Cluster, 1M keys rebalance", table: rebalance, load: manyIncr, seep: seepCluster, peers: []*product{}, goal: goal{atMost: 1}}},
 	}
 }
 

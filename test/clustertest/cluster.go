@@ -113,6 +113,14 @@ func (c *Cluster) Addrs() (addrs []string) {
 	return addrs
 }
 
+// PlainAddrs returns the addresses of the nodes' plain ports.
+func (c *Cluster) PlainAddrs() (addrs []string) {
+	for _, n := range c.Nodes {
+		addrs = append(addrs, n.Plain)
+	}
+	return addrs
+}
+
 // Settle waits until the nodes that run see each other and agree on a leader
 // for each group. If they are all that there are, the groups must be in
 // place and leadership even too.

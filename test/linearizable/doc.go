@@ -1,7 +1,8 @@
 // Package linearizable checks that a cluster of real processes behaves as one
 // server that never fails, while its nodes are killed, paused, cut off and
 // restarted, and their clocks are hours apart, and while it grows from three
-// nodes to five and shrinks again.
+// nodes to five and shrinks again. Clients use the usual port in some runs, and
+// the plain port in others.
 //
 // Clients record what they asked, when, and what they were told. Porcupine then
 // looks for an order of those operations, each at some moment between its

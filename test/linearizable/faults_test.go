@@ -64,6 +64,11 @@ func newCluster(t *testing.T, nodes int) *clustertest.Cluster {
 	return c
 }
 
+// A port gives the addresses that the clients of a cluster turn to.
+type port func(*clustertest.Cluster) []string
+
+var clientPort, plainPort port = (*clustertest.Cluster).Addrs, (*clustertest.Cluster).PlainAddrs
+
 // An ordeal is a cluster under load, and the faults that are in store for it.
 type ordeal struct {
 	*workload
@@ -102,8 +107,8 @@ func (o *ordeal) strike() {
 }
 
 // torment puts a cluster through faults, and returns the keys whose histories are not linearizable.
-func torment(t *testing.T, c *clustertest.Cluster, among []fault, count int) (illegal []string) {
-	o := newOrdeal(t, c, c.Addrs(), among)
+func torment(t *testing.T, c *clustertest.Cluster, through port, among []fault, count int) (illegal []string) {
+	o := newOrdeal(t, c, through(c), among)
 	o.progress()
 	for range count {
 		o.strike()
@@ -142,7 +147,13 @@ func (w *workload) describe(key string) string {
 }
 
 func TestShort(t *testing.T) {
-	if illegal := torment(t, newCluster(t, 3), faults, len(faults)); illegal != nil {
+	if illegal := torment(t, newCluster(t, 3), clientPort, faults, len(faults)); illegal != nil {
+		t.Errorf("not linearizable: %q", illegal)
+	}
+}
+
+func TestShortPlainPort(t *testing.T) {
+	if illegal := torment(t, newCluster(t, 3), plainPort, faults, len(faults)); illegal != nil {
 		t.Errorf("not linearizable: %q", illegal)
 	}
 }

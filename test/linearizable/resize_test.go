@@ -15,10 +15,10 @@ const faultsPerResize = 4
 // resize takes a cluster from three nodes to five and back, a number of times.
 // A fault strikes during each of the moves that this causes. Any node may be
 // the one to go, and the second change of a pair does not wait for the first.
-func resize(t *testing.T, rounds int) {
+func resize(t *testing.T, through port, rounds int) {
 	c := newCluster(t, 3)
 	spare := []*clustertest.Node{c.Add(), c.Add()}
-	addrs := c.Addrs()
+	addrs := through(c)
 	for i, n := range spare {
 		n.Skew = time.Duration(2*i-1) * 50 * time.Hour
 		c.Forget(n)
@@ -55,4 +55,4 @@ func resize(t *testing.T, rounds int) {
 	}
 }
 
-func TestShortResize(t *testing.T) { resize(t, 1) }
+func TestShortResize(t *testing.T) { resize(t, clientPort, 1) }

@@ -18,14 +18,22 @@ var faultCount = flag.Int("faults", 140, "faults in each long run")
 func TestLong(t *testing.T) {
 	for _, nodes := range []int{3, 5} {
 		t.Run(fmt.Sprint(nodes, " nodes"), func(t *testing.T) {
-			if illegal := torment(t, newCluster(t, nodes), faults, *faultCount); illegal != nil {
+			if illegal := torment(t, newCluster(t, nodes), clientPort, faults, *faultCount); illegal != nil {
 				t.Errorf("not linearizable: %q", illegal)
 			}
 		})
 	}
 }
 
-func TestLongResize(t *testing.T) { resize(t, *faultCount/faultsPerResize) }
+func TestLongPlainPort(t *testing.T) {
+	if illegal := torment(t, newCluster(t, 5), plainPort, faults, *faultCount); illegal != nil {
+		t.Errorf("not linearizable: %q", illegal)
+	}
+}
+
+func TestLongResize(t *testing.T) { resize(t, clientPort, *faultCount/faultsPerResize) }
+
+func TestLongResizePlainPort(t *testing.T) { resize(t, plainPort, *faultCount/faultsPerResize) }
 
 // TestBrokenCommitWait shows that the check can fail: it has to, on a leader
 // that replies without waiting for the others.
@@ -36,7 +44,7 @@ func TestBrokenCommitWait(t *testing.T) {
 	for _, n := range c.Nodes {
 		n.Program = program
 	}
-	if illegal := torment(t, c, []fault{isolation}, 8); illegal == nil {
+	if illegal := torment(t, c, clientPort, []fault{isolation}, 8); illegal == nil {
 		t.Error("the check passed a cluster that loses acknowledged writes")
 	}
 }

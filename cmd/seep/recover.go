@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"slices"
 	"strings"
@@ -30,17 +31,18 @@ func recoverCluster(args []string, out io.Writer) error {
 	if err != nil && !missing {
 		return err
 	}
+	report := log.New(out, "", 0)
 	for number, g := range groups {
 		source := "MISSING"
 		if g.From != "" {
 			source = fmt.Sprintf("from %s, up to entry %d", g.From, g.Entry)
 		}
-		fmt.Fprintf(out, "group %d, slots %d-%d: %s\n", number, g.FirstSlot, g.LastSlot, source)
+		report.Printf("group %d, slots %d-%d: %s", number, g.FirstSlot, g.LastSlot, source)
 	}
 	if missing {
 		return fmt.Errorf("%w, so nothing was written: name more directories, or give up those keys with %s", err, allowMissingFlag)
 	}
-	_, err = fmt.Fprintf(out, "%s holds a new cluster of one node; start it with the same settings, and add others with --cluster-join %s\n",
+	report.Printf("%s holds a new cluster of one node; start it with the same settings, and add others with --cluster-join %s",
 		settings.Dir, settings.ClusterPeers[0])
-	return err
+	return nil
 }

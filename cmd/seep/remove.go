@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"slices"
 	"strings"
 	"time"
@@ -59,21 +60,22 @@ func removeNode(args []string, out io.Writer) error {
 	if _, err := ask(seed, "CLUSTER", "REMOVE", id.String()); err != nil {
 		return fmt.Errorf("cannot remove %s: %w", address, err)
 	}
-	fmt.Fprintf(out, "removing node %v at %s; the cluster goes on with it if this command is interrupted\n", id, address)
-	after, err := watchRemoval(*seed, append([]string{seed.Addr}, others...), before, id, out)
+	progress := log.New(out, "", 0)
+	progress.Printf("removing node %v at %s; the cluster goes on with it if this command is interrupted", id, address)
+	after, err := watchRemoval(*seed, append([]string{seed.Addr}, others...), before, id, progress)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "%s is removed, and every group has its replicas\n", address)
+	progress.Printf("%s is removed, and every group has its replicas", address)
 	if len(after.Nodes) < after.Replicas {
-		fmt.Fprintf(out, "warning: each group has %d of the %d replicas that cluster-replicas asks for; add a node\n", len(after.Nodes), after.Replicas)
+		progress.Printf("warning: each group has %d of the %d replicas that cluster-replicas asks for; add a node", len(after.Nodes), after.Replicas)
 	}
 	return nil
 }
 
 // watchRemoval prints each change in the progress of a removal. It keeps to one
 // node for as long as that answers.
-func watchRemoval(node redis.Options, addresses []string, before cluster.Status, id roster.ID, out io.Writer) (cluster.Status, error) {
+func watchRemoval(node redis.Options, addresses []string, before cluster.Status, id roster.ID, progress *log.Logger) (cluster.Status, error) {
 	var printed string
 	for turn, heard := 0, time.Now(); time.Since(heard) < maxSilence; time.Sleep(progressInterval) {
 		node.Addr = addresses[turn%len(addresses)]
@@ -91,7 +93,7 @@ func watchRemoval(node redis.Options, addresses []string, before cluster.Status,
 			turn++ // this node may be the one that is cut off
 		}
 		if line := describeProgress(s); line != printed && (i < 0 || s.Nodes[i].Removing) {
-			fmt.Fprintln(out, line)
+			progress.Print(line)
 			printed = line
 		}
 	}

@@ -48,11 +48,18 @@ func health(args []string) error {
 }
 
 // localHost returns a host at which a server with these bind addresses listens.
+// It is never "localhost", which an empty image cannot resolve.
 func localHost(bind []string) string {
+	host := "*"
 	if len(bind) > 0 {
-		if host := strings.TrimPrefix(bind[0], "-"); !strings.HasSuffix(host, "*") {
-			return host
-		}
+		host = strings.TrimPrefix(bind[0], "-")
 	}
-	return "localhost"
+	switch host {
+	case "*":
+		return "127.0.0.1"
+	case "::*":
+		return "::1"
+	default:
+		return host
+	}
 }

@@ -14,19 +14,24 @@ import (
 	"seep/store"
 )
 
-// A captcha is renamed across slots in four steps, which only deputies know:
+// A captcha is renamed across slots in steps, which only deputies know:
 //
 //	read    returns an image of the old captcha
 //	copy    makes the new one from it, and leaves a note beside that
-//	take    deletes the old one, and returns its last image
-//	finish  adds the hits that came between the two images, and drops the note
+//	take    deletes the old one, and leaves its last image in a note there
+//	recall  returns that image, to an attempt that finds the old one gone
+//	finish  adds the hits that came between the two images, and drops the first note
+//	forget  drops the second
 //
-// The note is how a second attempt tells its own copy from somebody else's captcha.
+// The first note is how a second attempt tells its own copy from somebody
+// else's captcha, and how the late hits are added only once.
 var moveSteps = []command{
 	{name: "move.read", arity: 2, keys: oneCounter, run: readImage},
 	{name: "move.copy", arity: 4, keys: oneCounter, run: copyImage},
-	{name: "move.take", arity: 2, keys: oneCounter, run: takeImage},
+	{name: "move.take", arity: 3, keys: oneCounter, run: takeImage},
+	{name: "move.recall", arity: 3, keys: oneCounter, run: recallImage},
 	{name: "move.finish", arity: 4, keys: oneCounter, run: finishMove},
+	{name: "move.forget", arity: 3, keys: oneCounter, run: forgetImage},
 }
 
 // noteLife is how long an interrupted rename can be completed.
@@ -48,7 +53,8 @@ func moveStep(name []byte) *command {
 func (p *plain) moveCaptcha(c *Call) error {
 	from, to := c.Arg(0), c.Arg(1)
 	step := func(name string, args ...[]byte) ([]byte, error) {
-		reply := p.ask(p.errand(slot.Of(args[0]), append(requestOf(name), args...)), name == "move.read", relay.Watch{})
+		reads := name == "move.read" || name == "move.recall"
+		reply := p.ask(p.errand(slot.Of(args[0]), append(requestOf(name), args...)), reads, relay.Watch{})
 		err := failure(reply)
 		return reply.Bulk(), err
 	}
@@ -60,13 +66,18 @@ func (p *plain) moveCaptcha(c *Call) error {
 		if _, err := step("move.copy", to, from, last); err != nil {
 			return err
 		}
-		last, err = step("move.take", from)
+		last, err = step("move.take", from, to)
+	} else {
+		last, err = step("move.recall", from, to)
 	}
 	if err == nil {
 		_, err = step("move.finish", to, from, last)
 	}
 	if err != nil {
 		return fmt.Errorf("UNCERTAIN the captcha may have both names; send the command again to finish it: %w", err)
+	}
+	if len(last) > 0 {
+		_, _ = step("move.forget", from, to) // the rename is done, and the note expires anyway
 	}
 	return c.Reply.OK()
 }
@@ -97,23 +108,43 @@ func readImage(c *Call) error {
 	if captchaAt(c.Key(0)) == nil {
 		return c.Reply.Null()
 	}
+	return c.Reply.Bulk(currentImage(c))
+}
+
+func currentImage(c *Call) []byte {
 	counter, _ := c.Key(0).Counter(store.Counter)
-	return c.Reply.Bulk(image{c.Tx.Millis(), c.Key(0).Deadline(), counter}.encode())
+	return image{c.Tx.Millis(), c.Key(0).Deadline(), counter}.encode()
+}
+
+// noteKey returns the key of a rename's note in the slot that the step runs on.
+func noteKey(c *Call, from, to []byte) *store.Key {
+	return c.Tx.Key(c.session.db, fmt.Appendf(nil, "mcap:renaming::{%s}%d:%s:%s", slot.Tag(c.Key(0).Slot()), len(to), to, from))
 }
 
 func takeImage(c *Call) error {
-	err := readImage(c)
-	if captchaAt(c.Key(0)) != nil {
-		c.Key(0).Delete()
+	if captchaAt(c.Key(0)) == nil {
+		return recallImage(c)
 	}
-	return err
+	last := currentImage(c)
+	c.Key(0).Delete()
+	noteKey(c, c.Arg(0), c.Arg(1)).Set(store.String, last, c.Tx.Millis()+noteLife.Milliseconds())
+	return c.Reply.Bulk(last)
 }
 
-// moveNote returns the key of the note, and what that holds if the captcha is still the copy:
+func recallImage(c *Call) error {
+	last, _ := noteKey(c, c.Arg(0), c.Arg(1)).Get(store.String)
+	return c.Reply.Bulk(last)
+}
+
+func forgetImage(c *Call) error {
+	noteKey(c, c.Arg(0), c.Arg(1)).Delete()
+	return c.Reply.OK()
+}
+
+// moveNote returns the key of the first note, and what that holds if the captcha is still the copy:
 // the image that it was made from, and how far its group's time is ahead of the image's.
 func moveNote(c *Call) (note *store.Key, copied image, shift int64, ok bool) {
-	to, from := c.Arg(0), c.Arg(1)
-	note = c.Tx.Key(c.session.db, fmt.Appendf(nil, "mcap:renaming::{%s}%d:%s:%s", slot.Tag(c.Key(0).Slot()), len(to), to, from))
+	note = noteKey(c, c.Arg(1), c.Arg(0))
 	if held, _ := note.Get(store.String); len(held) > 8 {
 		shift = int64(binary.LittleEndian.Uint64(held))
 		copied, ok = decodeImage(held[8:])
@@ -123,11 +154,11 @@ func moveNote(c *Call) (note *store.Key, copied image, shift int64, ok bool) {
 
 func copyImage(c *Call) error {
 	im, ok := decodeImage(c.Arg(2))
-	note, _, _, copied := moveNote(c)
+	note, copied, _, isCopy := moveNote(c)
 	switch {
 	case !ok:
 		return errBadImage
-	case copied:
+	case isCopy && bytes.Equal(im.counter.Label(), copied.counter.Label()):
 		return c.Reply.OK()
 	case c.Key(0).Exists():
 		return errCaptchaExists(c.Arg(0))
@@ -146,7 +177,8 @@ func finishMove(c *Call) error {
 	note, copied, shift, isCopy := moveNote(c)
 	note.Delete()
 	last, taken := decodeImage(c.Arg(2))
-	if !isCopy || !taken {
+	// An image from before the copy was left by an earlier rename.
+	if !isCopy || !taken || last.now < copied.now {
 		return c.Reply.OK()
 	}
 	counter, _ := c.Key(0).Counter(store.Counter)

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,8 +49,8 @@ func (g group) expect(want string, words ...string) {
 	}
 }
 
-func (g group) image(step string) string {
-	reply := g.do(step, "old")
+func (g group) image(step string, args ...string) string {
+	reply := g.do(append([]string{step, "old"}, args...)...)
 	return string(reply.Bulk())
 }
 
@@ -72,11 +73,17 @@ func TestAnInterruptedMoveKeepsEveryLeak(t *testing.T) {
 	to.expect("-mcaptcha mcap:captcha::{new} exists", "move.copy", "new", "another", from.image("move.read"))
 	to.expect("+OK", "move.copy", "new", "old", from.image("move.read"))
 	from.expect("+OK", "mcaptcha_cache.count", "old", "25")
-	last := from.image("move.take")
+	from.image("move.take", "new") // its reply is lost
+	last := from.image("move.recall", "new")
+	if again := from.image("move.take", "new"); again != last {
+		t.Errorf("a second take: got %q, want %q", again, last)
+	}
 	to.expect("+OK", "move.finish", "new", "old", last)
 	to.expect("+OK", "move.finish", "new", "old", last)
+	from.expect("+OK", "move.forget", "old", "new")
 
 	from.expect(":1", "mcaptcha_cache.captcha_exists", "old")
+	from.expect("$0\r\n", "move.recall", "old", "new")
 	to.expect("-mcaptcha mcap:captcha::{new} exists", "move.copy", "new", "old", last)
 	to.expect(":95", "ttl", "mcap:captcha::{new}")
 	advance(5*time.Second - time.Millisecond)
@@ -86,6 +93,26 @@ func TestAnInterruptedMoveKeepsEveryLeak(t *testing.T) {
 		to.expect(counts[1], "mcaptcha_cache.get", "new")
 		advance(10*time.Second - time.Millisecond)
 	}
+}
+
+func TestAMoveIsNotMistakenForAnEarlierOne(t *testing.T) {
+	start := time.Unix(1_800_000_000, 0)
+	from, to := newGroup(t, start), newGroup(t, start)
+	from.expect("+OK", "mcaptcha_cache.add_captcha", "old", oneLevel)
+	from.expect("+OK", "mcaptcha_cache.count", "old", "10")
+	stale := from.image("move.take", "new")
+
+	from.clock.Advance(time.Second)
+	from.expect("+OK", "mcaptcha_cache.add_captcha", "old", oneLevel)
+	to.expect("+OK", "move.copy", "new", "old", from.image("move.read"))
+
+	// A captcha with other levels has not been copied, so it must not be taken.
+	from.expect(":1", "del", "mcap:captcha::{old}")
+	from.expect("+OK", "mcaptcha_cache.add_captcha", "old", strings.Replace(oneLevel, "7", "8", 1))
+	to.expect("-mcaptcha mcap:captcha::{new} exists", "move.copy", "new", "old", from.image("move.read"))
+
+	to.expect("+OK", "move.finish", "new", "old", stale)
+	to.expect(":0", "mcaptcha_cache.get", "new")
 }
 
 func FuzzCaptchaImage(f *testing.F) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -46,6 +47,10 @@ func Recover(s *config.Settings, from []string, allowMissing bool) (groups []Rec
 	if len(s.ClusterPeers) != 1 {
 		return nil, errors.New("cluster-peers has to be the one address of the node that will start on the new directory")
 	}
+	// If the new directory is one of the old, its lock would seem to be another process's.
+	if err := checkUnused(s.Dir); err != nil {
+		return nil, err
+	}
 	var old *roster.Roster
 	best := make(map[int]survivor)
 	for _, path := range from {
@@ -81,6 +86,13 @@ func Recover(s *config.Settings, from []string, allowMissing bool) (groups []Rec
 	return groups, refound(s, best)
 }
 
+func checkUnused(path string) error {
+	if _, err := os.Stat(filepath.Join(path, persist.ClusterFile)); err == nil || persist.HoldsData(path) {
+		return fmt.Errorf("%s holds data already: choose an empty dir", path)
+	}
+	return nil
+}
+
 // survey reads a directory, and notes its replicas where they are the best so far.
 func survey(dir *disk.Dir, best map[int]survivor) (charter *roster.Roster, err error) {
 	self, err := readIdentity(dir)
@@ -112,8 +124,8 @@ func refound(s *config.Settings, best map[int]survivor) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, dir.Close()) }()
-	if _, err := os.Stat(dir.Path(persist.ClusterFile)); err == nil || persist.HoldsData(s.Dir) {
-		return fmt.Errorf("%s holds data already: choose an empty dir", s.Dir)
+	if err := checkUnused(s.Dir); err != nil { // again, now that it is locked
+		return err
 	}
 	self := &identity{Format: format, Node: roster.NewID(), Port: s.ClientPort(), Recovering: true}
 	if err := writeIdentity(dir, self); err != nil {

@@ -72,7 +72,9 @@ func TestBackupAndRecovery(t *testing.T) {
 	restored.Nodes[0].Kill()
 	_, output = recoverInto(t, []string{backup, restored.Nodes[0].Dir})
 	wantOutput(t, output, "different clusters")
-	wantOutput(t, runCluster("recover", backup, "--dir", restored.Nodes[0].Dir, "--cluster-peers", survivor.Addr), "holds data already")
+	for _, used := range []string{restored.Nodes[0].Dir, backup} {
+		wantOutput(t, runCluster("recover", backup, "--dir", used, "--cluster-peers", survivor.Addr), "holds data already")
+	}
 
 	before := disktest.Read(t, survivor.Dir)
 	recovered, output := recoverInto(t, []string{backup, survivor.Dir})

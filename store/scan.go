@@ -50,7 +50,6 @@ func (tx *Tx) scan(db int, from Cursor, count int, visit func(table.Entry)) Curs
 type Size struct {
 	Keys     int
 	Expiring int // keys that have a deadline
-	Leaking  int // counters that have pending hits
 }
 
 // AddSize adds to total a database's part in a shard that the transaction holds.
@@ -58,7 +57,6 @@ func (tx *Tx) AddSize(total *Size, shard, db int) {
 	if d := tx.store.shards[shard].databases[db]; d != nil {
 		total.Keys += d.keys.Len()
 		total.Expiring += d.keys.Expiring()
-		total.Leaking += d.pockets.Len()
 	}
 }
 

@@ -86,7 +86,9 @@ func (f *fixture) content(s *Store) map[string]string {
 				continue
 			}
 			leaking := 0
-			for e := range db.keys.All() {
+			var entries table.Frozen
+			db.keys.Freeze(&entries)
+			for e := range entries.All() {
 				value, c := string(e.Bytes()), counterOf(e)
 				if c != nil {
 					if !c.Valid() {

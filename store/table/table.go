@@ -165,16 +165,3 @@ func (t *Table) Scan(position uint32, visit func(Entry)) (next uint32) {
 	}
 	return uint32(end)
 }
-
-// All yields every entry. The table must not change meanwhile.
-func (t *Table) All() iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
-		for s := range t.segments() {
-			for c := range s.cells() {
-				if !yield(Entry{t, s, c}) {
-					return
-				}
-			}
-		}
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"slices"
@@ -55,12 +56,17 @@ func (l *lab) prepare(p *product) (*server, error) {
 	return s, nil
 }
 
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+func freePort() (port string, err error) {
+	// Above these, an outgoing connection could take it before the server does.
+	const lowest, count = 10000, 20000
+	for range 100 {
+		var listener net.Listener
+		port = fmt.Sprint(lowest + rand.IntN(count))
+		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			return port, listener.Close()
+		}
 	}
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port), listener.Close()
+	return "", err
 }
 
 // launch starts the process and returns once it serves its data.

@@ -25,7 +25,7 @@ lint-drivers: $(NODE_PACKAGES) $(PYTHON_PACKAGES)
 lint-examples: $(PYTHON_PACKAGES)
 	$(VENV)/bin/ruff check --no-cache --config $(DRIVERS)/python/pyproject.toml examples/python
 	$(VENV)/bin/ruff format --no-cache --config $(DRIVERS)/python/pyproject.toml --check examples/python
-	$(VENV)/bin/mypy --cache-dir $(TOOLS)/mypy --strict --untyped-calls-exclude redis examples/python
+	$(VENV)/bin/mypy --cache-dir $(TOOLS)/mypy --config-file $(DRIVERS)/python/pyproject.toml examples/python
 	luacheck --quiet --std ngx_lua examples/nginx
 	shellcheck examples/nginx/run
 

@@ -88,7 +88,7 @@ func (l *loader) settleCluster() error {
 	if !s.Clustered() {
 		for _, name := range []string{"cluster-groups", "cluster-replicas", "cluster-port", "cluster-plain-port", "cluster-announce-bus-port", "cluster-election-timeout"} {
 			if row, _ := lookup(l.table, name); row.value.format() != row.preset {
-				l.notify("%s has no effect without cluster-peers", name)
+				l.notify("%s has no effect without cluster-peers or cluster-join", name)
 			}
 		}
 		return nil

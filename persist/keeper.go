@@ -38,7 +38,7 @@ func refuseCluster(path string) error {
 		return nil
 	}
 	return fmt.Errorf("%s holds the data of a cluster's node, which cannot be used alone: "+
-		"start the server with its cluster-peers, or choose another dir", path)
+		"start the server with its cluster-peers or cluster-join, or choose another dir", path)
 }
 
 // damagedSuffix takes a damaged snapshot out of use, and keeps it for inspection.

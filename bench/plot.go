@@ -22,6 +22,7 @@ var markStyles = map[string]draw.GlyphStyle{
 	goalMark: {Shape: draw.SquareGlyph{}, Radius: 5.5, Color: color.Black},
 	"Redis":  {Shape: draw.CircleGlyph{}, Radius: 3.5, Color: color.RGBA{R: 213, G: 94, A: 255}},
 	"Valkey": {Shape: draw.PyramidGlyph{}, Radius: 4, Color: color.RGBA{G: 114, B: 178, A: 255}},
+	"Seep":   {Shape: draw.BoxGlyph{}, Radius: 3.5, Color: color.RGBA{G: 158, B: 115, A: 255}}, // where its peer is itself
 }
 
 // marks places each entry's goal and peers, the first entry on top: x is the

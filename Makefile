@@ -59,12 +59,13 @@ pictures:
 	go run ./bench/algorithms
 
 # Every fuzz target, for FUZZTIME each. Go fuzzes one target at a time.
+# Hash seeds make coverage vary, so shrinking an input gets few tries, or it would take all the time.
 fuzz:
 	@set -e; for package in $$(go list ./...); do \
 		targets=$$(go test -list '^Fuzz' $$package); \
 		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
 			echo "$$package $$target"; \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$package; \
 		done; \
 	done
 

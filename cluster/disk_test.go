@@ -15,16 +15,15 @@ import (
 	"seep/persist/disk/disktest"
 	"seep/test/clustertest"
 	"seep/test/oracle"
-	"seep/test/seeptest"
 )
 
 func TestNoReplyWithoutASync(t *testing.T) {
 	t.Parallel()
-	port := seeptest.FreePort(t)
+	port := oracle.FreePort(t)
 	addr := "127.0.0.1:" + port
 	settings, _, err := config.Load([]string{
 		"--bind", "127.0.0.1", "--port", port, "--dir", t.TempDir(),
-		"--cluster-peers", addr, "--cluster-groups", "1", "--cluster-port", seeptest.FreePort(t),
+		"--cluster-peers", addr, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t),
 	}, nil)
 	disktest.Must(t, err)
 	var broken atomic.Bool

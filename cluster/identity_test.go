@@ -117,7 +117,7 @@ func TestOnlyItsOwnDirectoryGivesANodeItsPlace(t *testing.T) {
 func TestLoneAndClusterDirectoriesDoNotMix(t *testing.T) {
 	t.Parallel()
 	asMember := func(s *seeptest.Server) []string {
-		return []string{"--cluster-peers", s.Addr, "--cluster-port", seeptest.FreePort(t)}
+		return []string{"--cluster-peers", s.Addr, "--cluster-port", oracle.FreePort(t)}
 	}
 	refuses := func(s *seeptest.Server, reason string, args ...string) {
 		t.Helper()

@@ -47,7 +47,7 @@ func TestTimeGoesOnAcrossLeadersWithWrongClocks(t *testing.T) {
 			peers := servers[0].Addr + "," + servers[1].Addr + "," + servers[2].Addr
 			for i, s := range servers {
 				s.Clock.Step(time.Duration(i) * skew)
-				disktest.Must(t, s.TryRestart("--cluster-peers", peers, "--cluster-groups", "1", "--cluster-port", seeptest.FreePort(t)))
+				disktest.Must(t, s.TryRestart("--cluster-peers", peers, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t)))
 			}
 			_, client := servers[:1].leader(t)
 			converse(t, client, "MCAPTCHA_CACHE.COUNT c 10", "OK", "MCAPTCHA_CACHE.COUNT c 20", "OK", "MCAPTCHA_CACHE.COUNT c 30", "OK")
@@ -93,7 +93,7 @@ func TestFixture(t *testing.T) {
 		files.Write(t, s.Dir)
 		_, port, _ := strings.Cut(s.Addr, ":")
 		disktest.Must(t, s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "1",
-			"--cluster-port", seeptest.FreePort(t), "--cluster-announce-port", port))
+			"--cluster-port", oracle.FreePort(t), "--cluster-announce-port", port))
 		return trio{s}.leader(t)
 	}
 	if *update {

@@ -13,6 +13,7 @@ import (
 	"seep/persist"
 	"seep/persist/disk/disktest"
 	"seep/test/clustertest"
+	"seep/test/oracle"
 	"seep/test/seeptest"
 )
 
@@ -155,7 +156,7 @@ func TestJoinRefusals(t *testing.T) {
 	wantRefusal(t, n, "founded with cluster-groups 2")
 	n.Settings = slices.Concat(right, []string{"--cluster-join", n.Addr})
 	wantRefusal(t, n, "names this node itself")
-	waits("cannot reach this node", "--cluster-announce-bus-port", seeptest.FreePort(t))
+	waits("cannot reach this node", "--cluster-announce-bus-port", oracle.FreePort(t))
 	n.Kill()
 	waits("still has its address")
 
@@ -168,7 +169,7 @@ func TestPendingLeaksMoveWithTheirGroup(t *testing.T) {
 	t.Parallel()
 	servers := trio{seeptest.New(t), seeptest.New(t)}
 	start := func(s *seeptest.Server, how string) {
-		disktest.Must(t, s.TryRestart(slices.Concat(brisk, []string{how, servers[0].Addr, "--cluster-groups", "1", "--cluster-port", seeptest.FreePort(t)})...))
+		disktest.Must(t, s.TryRestart(slices.Concat(brisk, []string{how, servers[0].Addr, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t)})...))
 	}
 	start(servers[0], "--cluster-peers")
 	_, client := servers[:1].leader(t)

@@ -20,6 +20,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"seep/persist/disk/disktest"
+	"seep/test/oracle"
 	"seep/test/seeptest"
 )
 
@@ -41,7 +42,7 @@ type process struct {
 func newProcess(t *testing.T) *process {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	disktest.Must(t, err)
-	p := &process{t: t, port: seeptest.FreePort(t), dir: t.TempDir(), log: log}
+	p := &process{t: t, port: oracle.FreePort(t), dir: t.TempDir(), log: log}
 	t.Cleanup(func() {
 		_ = p.signal(syscall.SIGKILL)
 		disktest.Must(t, log.Close())

@@ -7,17 +7,18 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"seep/test/clustertest"
+	"seep/test/oracle"
 	"seep/test/seeptest"
 )
 
 func TestClusterOverTLS(t *testing.T) {
 	p, foreign := newPKI(t), newPKI(t)
-	ports := []string{seeptest.FreePort(t), seeptest.FreePort(t), seeptest.FreePort(t)}
+	ports := []string{oracle.FreePort(t), oracle.FreePort(t), oracle.FreePort(t)}
 	peers := []string{"127.0.0.1:" + ports[0], "127.0.0.1:" + ports[1], "127.0.0.1:" + ports[2]}
 	start := func(node int, own *pki) *seeptest.Server {
 		return seeptest.Start(t, "--port", "0", "--tls-port", ports[node], "--tls-cluster", "yes", "--tls-auth-clients", "no",
 			"--tls-cert-file", own.certFile, "--tls-key-file", own.keyFile, "--tls-ca-cert-file", p.caFile,
-			"--cluster-peers", strings.Join(peers, ","), "--cluster-groups", "3", "--cluster-port", seeptest.FreePort(t))
+			"--cluster-peers", strings.Join(peers, ","), "--cluster-groups", "3", "--cluster-port", oracle.FreePort(t))
 	}
 	// It trusts the others, and they must not trust it.
 	impostor := start(0, foreign)

@@ -10,9 +10,9 @@ import (
 )
 
 func TestPlainPortHasTheSameTLSAndLimits(t *testing.T) {
-	p, s, port := newPKI(t), seeptest.New(t), seeptest.FreePort(t)
-	must(t, s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "2", "--cluster-port", seeptest.FreePort(t), "--cluster-plain-port", port,
-		"--tls-port", seeptest.FreePort(t), "--tls-cert-file", p.certFile, "--tls-key-file", p.keyFile, "--tls-auth-clients", "no",
+	p, s, port := newPKI(t), seeptest.New(t), oracle.FreePort(t)
+	must(t, s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "2", "--cluster-port", oracle.FreePort(t), "--cluster-plain-port", port,
+		"--tls-port", oracle.FreePort(t), "--tls-cert-file", p.certFile, "--tls-key-file", p.keyFile, "--tls-auth-clients", "no",
 		"--cluster-election-timeout", "10000"))
 	addr := net.JoinHostPort("127.0.0.1", port)
 	dial := func() *oracle.Client {

@@ -22,7 +22,7 @@ type process struct {
 // startProcess runs seep after a shell command that may set its limits.
 func startProcess(t testing.TB, prelude string, args ...string) *process {
 	t.Helper()
-	port := seeptest.FreePort(t)
+	port := oracle.FreePort(t)
 	p := &process{addr: "127.0.0.1:" + port, flags: append([]string{"--bind", "127.0.0.1", "--port", port, "--dir", t.TempDir()}, args...)}
 	p.cmd = exec.CommandContext(t.Context(), "sh", append([]string{"-c", prelude + "\n" + `exec "$0" "$@"`, seeptest.Binary(t)}, p.flags...)...)
 	p.cmd.Stderr = &p.log

@@ -65,7 +65,7 @@ func issue(t *testing.T, signer *tls.Certificate) *tls.Certificate {
 
 func (p *pki) start(t *testing.T, args ...string) (s *seeptest.Server, tlsAddr string) {
 	t.Helper()
-	port := seeptest.FreePort(t)
+	port := oracle.FreePort(t)
 	flags := []string{"--tls-port", port, "--tls-cert-file", p.certFile, "--tls-key-file", p.keyFile, "--tls-ca-cert-file", p.caFile}
 	return start(t, append(flags, args...)...), net.JoinHostPort("127.0.0.1", port)
 }

@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"seep/test/clustertest"
+	"seep/test/oracle"
 	"seep/test/seeptest"
 )
 
 func TestClusterStatus(t *testing.T) {
 	a, b := seeptest.New(t), seeptest.New(t)
 	start := func(s *seeptest.Server) {
-		err := s.TryRestart("--cluster-peers", a.Addr+","+b.Addr, "--cluster-groups", "2", "--cluster-port", seeptest.FreePort(t), "--requirepass", "x")
+		err := s.TryRestart("--cluster-peers", a.Addr+","+b.Addr, "--cluster-groups", "2", "--cluster-port", oracle.FreePort(t), "--requirepass", "x")
 		if err != nil {
 			t.Fatal(err)
 		}

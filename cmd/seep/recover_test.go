@@ -8,7 +8,7 @@ import (
 	"seep/cluster"
 	"seep/persist/disk/disktest"
 	"seep/test/clustertest"
-	"seep/test/seeptest"
+	"seep/test/oracle"
 )
 
 // setAll gives a key in each group a value.
@@ -40,7 +40,7 @@ func recoverInto(t *testing.T, args []string, settings ...string) (c *clustertes
 	c.Password = "x"
 	n := c.Nodes[0]
 	args = append(append([]string{"recover"}, args...), "--dir", n.Dir, "--cluster-peers", n.Addr,
-		"--cluster-port", seeptest.FreePort(t)) // the node will have another, which those that join at once have to learn
+		"--cluster-port", oracle.FreePort(t)) // the node will have another, which those that join at once have to learn
 	return c, runCluster(append(args, settings...)...)
 }
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"seep/cluster/roster"
-	"seep/test/seeptest"
+	"seep/test/oracle"
 )
 
 // network is a proxy before each node's cluster port. Clients do not pass through it.
@@ -52,7 +52,7 @@ func (c *Cluster) Heal() {
 
 // proxy starts the proxy before a node, and returns its port.
 func (w *network) proxy(t testing.TB, to *Node) string {
-	port := seeptest.FreePort(t)
+	port := oracle.FreePort(t)
 	l, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err != nil {
 		t.Fatal(err)

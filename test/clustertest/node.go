@@ -17,7 +17,7 @@ import (
 	"seep/cluster"
 	"seep/cluster/roster"
 	"seep/persist"
-	"seep/test/seeptest"
+	"seep/test/oracle"
 )
 
 // Node is a member of a Cluster. The fields may be changed before a Start.
@@ -40,13 +40,13 @@ type Node struct {
 // Add makes a node that has yet to be started.
 func (c *Cluster) Add(settings ...string) *Node {
 	t := c.t
-	port, bus := seeptest.FreePort(t), seeptest.FreePort(t)
+	port, bus := oracle.FreePort(t), oracle.FreePort(t)
 	n := &Node{
 		Addr: net.JoinHostPort(host, port), Dir: t.TempDir(), Settings: settings,
 		cluster: c, bus: net.JoinHostPort(host, bus), log: filepath.Join(t.TempDir(), "log"),
 	}
 	n.flags = []string{"--bind", host, "--port", port, "--cluster-port", bus, "--cluster-announce-bus-port", c.network.proxy(t, n)}
-	plain := seeptest.FreePort(t)
+	plain := oracle.FreePort(t)
 	n.Plain, n.flags = net.JoinHostPort(host, plain), append(n.flags, "--cluster-plain-port", plain)
 	c.Nodes = append(c.Nodes, n)
 	t.Cleanup(func() {

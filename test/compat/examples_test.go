@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"seep/test/oracle"
 	"seep/test/seeptest"
 )
 
@@ -36,7 +37,7 @@ type nginxPair struct {
 }
 
 func startNginx(t *testing.T, environment ...string) *nginxPair {
-	n := &nginxPair{t: t, ports: []string{seeptest.FreePort(t), seeptest.FreePort(t)}}
+	n := &nginxPair{t: t, ports: []string{oracle.FreePort(t), oracle.FreePort(t)}}
 	cmd := exec.Command("../../examples/nginx/run", n.ports...)
 	cmd.Env = append(os.Environ(), environment...)
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
@@ -97,7 +98,7 @@ func (n *nginxPair) expect(path, want string) {
 }
 
 func TestNginxRunsWithOneCommand(t *testing.T) {
-	n := startNginx(t, "SEEP_HOST=", "SEEP_PORT="+seeptest.FreePort(t))
+	n := startNginx(t, "SEEP_HOST=", "SEEP_PORT="+oracle.FreePort(t))
 	for i := range 12 {
 		if status, _ := n.get("/api?token=ada"); i < 10 && status != http.StatusOK || i >= 10 && status != http.StatusTooManyRequests {
 			t.Fatalf("request %d got %d", i+1, status)

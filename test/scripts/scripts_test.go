@@ -168,9 +168,9 @@ func TestNoClusterFlag(t *testing.T) {
 	s := seeptest.Start(t)
 	want(t, oracle.Dial(t, s.Addr, 2), "1", "EVAL", script, "0")
 
-	port := seeptest.FreePort(t)
+	port := oracle.FreePort(t)
 	addr := "127.0.0.1:" + port
-	seeptest.Start(t, "--port", port, "--cluster-port", seeptest.FreePort(t),
+	seeptest.Start(t, "--port", port, "--cluster-port", oracle.FreePort(t),
 		"--cluster-peers", addr, "--cluster-replicas", "1", "--cluster-groups", "2")
 	want(t, oracle.Dial(t, addr, 2), "(error) ERR Can not run script on cluster", "EVAL", script, "0")
 }

@@ -16,6 +16,7 @@ import (
 	"seep/config"
 	"seep/node"
 	"seep/persist/disk"
+	"seep/test/oracle"
 )
 
 // Epoch is the wall time at which a server's clock starts: a whole hour.
@@ -47,7 +48,7 @@ func Start(t testing.TB, args ...string) *Server {
 func New(t testing.TB, args ...string) *Server {
 	t.Helper()
 	s := &Server{Dir: t.TempDir(), Clock: clock.NewManual(Epoch), t: t, args: args}
-	port := FreePort(t)
+	port := oracle.FreePort(t)
 	s.Addr = net.JoinHostPort("127.0.0.1", port)
 	t.Cleanup(s.Stop)
 	return s

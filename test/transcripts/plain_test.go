@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"seep/test/oracle"
 	"seep/test/seeptest"
 )
 
@@ -17,8 +18,8 @@ func TestPlainPort(t *testing.T) {
 		case "restart", "server", "tracking":
 			t.Skip("a cluster keeps its time and files in its own way, and a script there invalidates all keys")
 		}
-		s, port := seeptest.New(t, c.settings...), seeptest.FreePort(t)
-		err := s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "1", "--cluster-port", seeptest.FreePort(t), "--cluster-plain-port", port)
+		s, port := seeptest.New(t, c.settings...), oracle.FreePort(t)
+		err := s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t), "--cluster-plain-port", port)
 		if err != nil {
 			t.Fatal(err)
 		}

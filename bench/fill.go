@@ -12,10 +12,10 @@ import (
 
 const keysPerPipeline = 1000
 
-// fill streams commands for each of the first n keys, and fails on any error
+// fill streams commands for each of a load's keys, and fails on any error
 // reply. It asks for the commands anew every keysPerPipeline keys. It bypasses
 // the client library, which would take longer than the server does.
-func (s *server) fill(n int, commands func() []command) error {
+func (s *server) fill(l *load, commands func() []command) error {
 	conn, err := net.Dial("tcp", s.client.Options().Addr)
 	if err != nil {
 		return err
@@ -31,10 +31,10 @@ func (s *server) fill(n int, commands func() []command) error {
 	}()
 
 	var buf []byte
-	for first := 0; first < n && err == nil; first += keysPerPipeline {
+	for first := 0; first < l.keys && err == nil; first += keysPerPipeline {
 		each := commands()
-		for i := first; i < min(first+keysPerPipeline, n); i++ {
-			key := keyName(i)
+		for i := first; i < min(first+keysPerPipeline, l.keys); i++ {
+			key := l.key(i)
 			for _, c := range each {
 				buf = c.appendRequest(buf, key)
 			}

@@ -26,28 +26,36 @@ type product struct {
 	flags   []string
 }
 
+// peerFlags turn persistence off, and let in the largest crowd.
+var peerFlags = []string{"--save", "", "--maxclients", "10100"}
+
 var (
 	seepServer      = &product{"Seep", "Seep", nil}
-	redisServer     = &product{"Redis", "Redis", []string{"--save", ""}}
-	valkeyServer    = &product{"Valkey", "Valkey", []string{"--save", ""}}
+	redisServer     = &product{"Redis", "Redis", peerFlags}
+	valkeyServer    = &product{"Valkey", "Valkey", peerFlags}
 	redisAppendOnly = &product{"Redis, appendonly", "Redis", []string{"--save", "", "--appendonly", "yes"}}
 )
 
 // A lab owns every process and file of a run.
 type lab struct {
 	*options
-	dir        string
-	programs   map[string]string // paths; a missing peer has none
-	serverCore string            // empty where processes cannot be pinned
+	dir      string
+	programs map[string]string // paths; a missing peer has none
+	cores    []string          // the servers', then the clients'; none where processes cannot be pinned
 
 	servers  []*server
 	fixtures map[side]*fixture // by product and load
 	fleets   map[*product]*fleet
+	tapes    map[side]*tape       // by load and pipeline
+	peaks    map[*product]float64 // requests a second
 }
 
 func newLab(o *options) (*lab, error) {
 	dir, err := os.MkdirTemp("", "seep-bench-")
-	return &lab{options: o, dir: dir, programs: map[string]string{}, fixtures: map[side]*fixture{}, fleets: map[*product]*fleet{}}, err
+	return &lab{
+		options: o, dir: dir, programs: map[string]string{},
+		fixtures: map[side]*fixture{}, fleets: map[*product]*fleet{}, tapes: map[side]*tape{}, peaks: map[*product]float64{},
+	}, err
 }
 
 // equip finds the programs, builds Seep if need be, and moves this process, and
@@ -67,7 +75,7 @@ func (l *lab) equip(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	l.serverCore, err = splitCores(ctx)
+	l.cores, err = splitCores(ctx)
 	return err
 }
 
@@ -97,13 +105,13 @@ func (l *lab) describe(ctx context.Context) (string, error) {
 		versions = append(versions, strings.TrimSpace(version))
 	}
 	pinning := "server and client pinned to a core each"
-	if l.serverCore == "" {
+	if l.cores == nil {
 		pinning = "nothing pinned"
 	}
-	return fmt.Sprintf("%s: %s.\n%s, %d logical CPUs, %.0f GiB, %s/%s %s; %s.\nThroughput rounds: %d of %v.",
+	return fmt.Sprintf("%s: %s.\n%s, %d logical CPUs, %.0f GiB, %s/%s %s; %s.\nRounds: %d of %v, and %d of each stall, restart and cluster event.",
 		time.Now().Format(time.DateOnly), strings.Join(versions, ", "),
 		cpus[0].ModelName, runtime.NumCPU(), float64(ram.Total)/(1<<30), runtime.GOOS, runtime.GOARCH, kernel, pinning,
-		l.rounds, l.duration), nil
+		l.rounds, l.duration, halfAsMany(l.rounds)), nil
 }
 
 // fixture gives the batch's server for a side, starting and filling it on first use.
@@ -124,6 +132,22 @@ func (l *lab) fixture(ctx context.Context, s side) (*fixture, error) {
 	return f, srv.awaitIdle(ctx)
 }
 
+// tape gives the batch's tape for a side, which is the same for every product.
+func (l *lab) tape(s side) *tape {
+	if s.product = nil; l.tapes[s] == nil {
+		l.tapes[s] = record(s.load, s.pipeline)
+	}
+	return l.tapes[s]
+}
+
+// pin gives the words that run a program on the first n of the lab's cores.
+func (l *lab) pin(n int, program string) []string {
+	if l.cores == nil {
+		return []string{program}
+	}
+	return []string{"taskset", "-c", strings.Join(l.cores[:n], ","), program}
+}
+
 // clear ends the servers of a batch and removes their data.
 func (l *lab) clear() error {
 	var err error
@@ -134,6 +158,8 @@ func (l *lab) clear() error {
 	l.servers = nil
 	clear(l.fixtures)
 	clear(l.fleets)
+	clear(l.tapes)
+	clear(l.peaks)
 	return err
 }
 

@@ -13,7 +13,8 @@ import (
 // A load is a set of keys, the work done on them, and the way to count that work.
 type load struct {
 	keys   int
-	script string // loaded before anything else
+	name   func(key int) string // nil: keyName
+	script string               // loaded before anything else
 
 	fill   []command     // makes one key; nil: the request does
 	passes int           // times that fill goes over the keys; 0: once
@@ -26,6 +27,21 @@ type load struct {
 	request    command // what redis-benchmark sends
 	idempotent bool    // the request adds no hit
 	tally      tally
+
+	// turn takes the place of request: it is what one of the callers has a crowd send, and adds one hit.
+	turn        func(caller int) []command
+	callers     int
+	connections int // of the crowd; 0: the usual number
+
+	smaller *load // what the load has grown from
+}
+
+// key is the name of one of the load's keys.
+func (l *load) key(i int) string {
+	if l.name == nil {
+		return keyName(i)
+	}
+	return l.name(i)
 }
 
 // over is the same load on another number of keys.
@@ -92,11 +108,16 @@ func newFixture(ctx context.Context, s *server, l *load) (*fixture, error) {
 		if pass > 0 {
 			time.Sleep(l.pause)
 		}
-		if err := s.fill(l.keys, func() []command { return fill }); err != nil {
+		if err := s.fill(l, func() []command { return fill }); err != nil {
 			return nil, err
 		}
 	}
 	return &fixture{server: s, load: l, emptyRSS: rss, filled: time.Now()}, nil
+}
+
+// gather connects the load's crowd.
+func (f *fixture) gather() (*crowd, error) {
+	return gather(f.client.Options().Addr, cmp.Or(f.connections, connections))
 }
 
 // verify checks that the server has the load's keys and no others, and that
@@ -127,7 +148,7 @@ func (f *fixture) sum(ctx context.Context, n int) (sum int64, err error) {
 		pipe := f.client.Pipeline()
 		var replies []*redis.Cmd
 		for i := first; i < min(first+keysPerPipeline, n); i++ {
-			replies = append(replies, pipe.Do(ctx, f.tally.query.on(keyName(i))...))
+			replies = append(replies, pipe.Do(ctx, f.tally.query.on(f.key(i))...))
 		}
 		if _, err := pipe.Exec(ctx); err != nil {
 			return 0, err

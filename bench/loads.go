@@ -22,7 +22,7 @@ var (
 	get = &load{keys: 1, fill: []command{set.request}, request: cmd("GET KEY"), idempotent: true, tally: holdsABC}
 
 	incr    = &load{keys: 1, request: cmd("INCR KEY"), tally: number("GET KEY")}
-	counter = &load{fill: []command{incr.request, cmd("EXPIRE KEY 3600")}, tally: incr.tally}
+	counter = &load{fill: []command{incr.request, cmd("EXPIRE KEY 3600")}, request: incr.request, tally: incr.tally}
 	increx  = &load{request: cmd("INCREX KEY BYINT 1 UBOUND %d EX %d ENX", quota, quotaPeriod), tally: incr.tally}
 
 	count    = &load{keys: 1, request: cmd("MCAPTCHA_CACHE.COUNT KEY 3600"), tally: number("MCAPTCHA_CACHE.GET KEY")}
@@ -48,6 +48,22 @@ var (
 		return cmd("MCAPTCHA_CACHE.COUNT KEY %.3f", max(time.Until(due).Seconds(), 0.001))
 	}}
 )
+
+// windows is the limiter of examples/nginx/classic.lua. Each caller has a counter
+// for the last minute, which it reads, and one for this minute.
+var windows = &load{keys: million, name: windowName, fill: counter.fill, tally: incr.tally,
+	callers: million / 2, turn: func(caller int) []command {
+		previous, current := windowName(2*caller), windowName(2*caller+1)
+		return []command{{"GET", previous}, {"INCR", current}, {"EXPIRE", current, "3600"}}
+	}}
+
+func windowName(key int) string { return fmt.Sprintf("rate:{%015d}_%d", key/2, key%2) }
+
+// crowdedIncr is INCR from a crowd.
+func crowdedIncr(keys, connections int) *load {
+	return &load{keys: keys, fill: []command{incr.request}, tally: incr.tally, connections: connections,
+		callers: keys, turn: func(caller int) []command { return []command{{"INCR", keyName(caller)}} }}
+}
 
 func take(algorithm string) *load {
 	rule := fmt.Sprintf("KEY %d %d ALGO %s", quota, quotaPeriod, algorithm)

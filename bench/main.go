@@ -37,7 +37,7 @@ func main() {
 
 	var o options
 	flag.TextVar(&o.run, "run", regexp.MustCompile(""), "measure only the rows whose names match `regexp`")
-	flag.IntVar(&o.rounds, "rounds", 3, "rounds per throughput row; restarts and stalls take half as many")
+	flag.IntVar(&o.rounds, "rounds", 3, "rounds per row; stalls, restarts and cluster events take half as many")
 	flag.DurationVar(&o.duration, "time", time.Second, "length of one throughput round")
 	flag.BoolVar(&o.write, "write", false, "put the measured rows into "+pagePath)
 	flag.BoolVar(&o.list, "list", false, "print the names of the rows and measure nothing")

@@ -6,6 +6,6 @@ import (
 )
 
 // splitCores returns no core, as macOS cannot pin a process.
-func splitCores(context.Context) (serverCore string, err error) { return "", nil }
+func splitCores(context.Context) (cores []string, err error) { return nil, nil }
 
 func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

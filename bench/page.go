@@ -113,7 +113,7 @@ func updatePage(results []result, machine string) error {
 	if err != nil {
 		return err
 	}
-	if err := p.replace("run", machine+"\n\n![Seep's ratio to each peer, row by row]("+plotName+")\n"); err != nil {
+	if err := p.credit(machine, results, entries); err != nil {
 		return err
 	}
 	if err := drawPlot(entries, filepath.Join(filepath.Dir(pagePath), plotName)); err != nil {

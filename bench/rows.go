@@ -12,7 +12,7 @@ const million = 1_000_000
 type row struct {
 	name     string
 	table    *table
-	pipeline int // for throughput
+	pipeline int // requests to a batch, or callers if the load has them
 	load     *load
 	peerLoad *load      // nil: the same load
 	seep     *product   // nil: a lone node
@@ -32,14 +32,16 @@ type goal struct {
 // those that put one load on one product share its server and its samples.
 type batch []row
 
-// tables is the order of measurement within a batch. Memory comes first, as it
-// needs a process that has done nothing else.
-var tables = []*table{throughput, memory, stalls, restart, clusterIdle, clusterThroughput, failover, rebalance}
+// tables is the order of measurement within a batch. Memory comes before the
+// others of its batch, as it needs a process that has done nothing else.
+var tables = []*table{throughput, latency, memory, stalls, restart, growth, cores, clusterIdle, clusterThroughput, failover, rebalance}
 
 func allRows() []batch {
 	onRedis := []*product{redisServer}
 	asRedis := goal{ratio: 1, against: redisServer}
 	manyIncr, tenMillion := incr.over(million), counter.over(10*million)
+	manyConnections := crowdedIncr(1, 10_000)
+	tenMillion.smaller, manyConnections.smaller = counter.over(million), crowdedIncr(1, connections)
 	return []batch{
 		oneKey(1, goal{ratio: 0.97}, 0.95),
 		append(oneKey(16, goal{ratio: 1, lessCPU: true}, 1),
@@ -50,6 +52,7 @@ func allRows() []batch {
 			{name: "INCR, 1M keys, pipeline 16", table: throughput, pipeline: 16, load: manyIncr, goal: goal{ratio: 1.1}},
 			{name: "INCR, 1M keys, pipeline 128", table: throughput, pipeline: 128, load: manyIncr, goal: goal{ratio: 2}},
 		},
+		{{name: "GET, INCR and EXPIRE, 1M keys, 8 callers", table: throughput, pipeline: 8, load: windows, goal: goal{ratio: 1.3}}},
 		{{name: "EVALSHA GCRA, 10k keys, pipeline 16", table: throughput, pipeline: 16,
 			load: scriptedGCRA.over(10_000), goal: goal{ratio: 1}}},
 		{{name: "RATE.TAKE GCRA vs Lua, 1M keys, pipeline 16", table: throughput, pipeline: 16,
@@ -58,12 +61,17 @@ func allRows() []batch {
 			load: take("LEAKY").over(million), peerLoad: scriptedLog.over(million), goal: goal{ratio: 5}}},
 		{{name: "RATE.TAKE FIXED vs INCREX, 1M keys, pipeline 16", table: throughput, pipeline: 16,
 			load: take("FIXED").over(million), peerLoad: increx.over(million), peers: onRedis, goal: asRedis}},
+		{{name: "Latency at half load, INCR, 1M keys", table: latency, pipeline: 1, load: crowdedIncr(million, connections), goal: goal{ratio: 1}}},
 
 		counters("1M", counter.over(million)),
 		counters("1.5M", counter.over(1.5*million)),
 		append(counters("10M", tenMillion),
 			row{name: "Stall, snapshot of 10M keys", table: stalls, load: tenMillion, goal: goal{ratio: 0.33}},
-			row{name: "Restart, 10M keys", table: restart, load: tenMillion, peers: onRedis, goal: asRedis}),
+			row{name: "Restart, 10M keys", table: restart, load: tenMillion, peers: onRedis, goal: asRedis},
+			row{name: "Growth, 1M to 10M keys", table: growth, pipeline: 16, load: tenMillion, goal: goal{ratio: 1}}),
+		{{name: "Growth, 50 to 10,000 connections", table: growth, pipeline: 1, load: manyConnections, goal: goal{ratio: 1}}},
+		{{name: "Two cores vs one, in process", table: cores, pipeline: 16,
+			seep: seepOnTwoCores, peers: []*product{seepOnOneCore}, goal: goal{ratio: 1.7}}},
 		{
 			{name: "Memory, sorted set of ten, 1M keys", table: memory, load: tenTimestamps, goal: asRedis},
 			{name: "Memory, LEAKY of ten vs sorted set, 1M keys", table: memory, load: tenHits, peerLoad: tenTimestamps, goal: asRedis},

@@ -47,10 +47,7 @@ func (l *lab) prepare(p *product) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	argv := slices.Concat([]string{l.programs[p.program], "--bind", "127.0.0.1", "--port", port, "--dir", dir}, p.flags)
-	if l.serverCore != "" {
-		argv = append([]string{"taskset", "-c", l.serverCore}, argv...)
-	}
+	argv := slices.Concat(l.pin(1, l.programs[p.program]), []string{"--bind", "127.0.0.1", "--port", port, "--dir", dir}, p.flags)
 	s := &server{argv: argv, dir: dir, port: port, kill: func() {}}
 	l.servers = append(l.servers, s)
 	return s, nil

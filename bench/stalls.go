@@ -80,7 +80,7 @@ func fillUntil(ctx context.Context, s *server, l *load, lead *time.Duration) (ti
 		due := start.Add(*lead)
 		err := errors.Join(
 			s.client.FlushAll(ctx).Err(),
-			s.fill(l.keys, func() []command { return []command{l.until(due)} }),
+			s.fill(l, func() []command { return []command{l.until(due)} }),
 			s.awaitIdle(ctx))
 		size, sizeErr := s.client.DBSize(ctx).Result()
 		switch err = errors.Join(err, sizeErr); {

@@ -26,6 +26,11 @@ func prepareThroughput(ctx context.Context, l *lab, s side) (trial, error) {
 	if err != nil {
 		return trial{}, err
 	}
+	if s.load.turn != nil {
+		t := l.tape(s)
+		_, err := saturate(ctx, f, t, l.duration/4) // warms the server up
+		return trial{func() (sample, error) { return saturate(ctx, f, t, l.duration) }, f.verify}, err
+	}
 	// redis-benchmark takes a count, not a time, and reads its clock in whole
 	// milliseconds. Ever longer runs warm the server up and find the count.
 	var rate float64
@@ -76,6 +81,28 @@ func drive(ctx context.Context, l *lab, f *fixture, n, pipeline int) (sample, er
 	after, cpuErr := f.cpu(ctx)
 	got, parseErr := parseBenchmark(csv)
 	return append(got, (after-before)*1e6/float64(n)), errors.Join(idleErr, cpuErr, parseErr)
+}
+
+// saturate has a crowd play a tape for d, as fast as the server answers.
+func saturate(ctx context.Context, f *fixture, t *tape, d time.Duration) (got sample, err error) {
+	c, err := f.gather()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, c.close()) }()
+	before, beforeErr := f.cpu(ctx)
+	start := time.Now()
+	took, err := c.saturate(t, d)
+	elapsed := time.Since(start)
+	if err := errors.Join(beforeErr, err); err != nil {
+		return nil, err
+	}
+	f.requests += int64(len(took) * t.callers)
+	idleErr := f.awaitIdle(ctx)
+	after, afterErr := f.cpu(ctx)
+	n := float64(len(took) * t.requests)
+	got = append(sample{n / elapsed.Seconds() / 1000}, took.percentiles(50, 99)...)
+	return append(got, (after-before)*1e6/n), errors.Join(idleErr, afterErr)
 }
 
 // parseBenchmark reads thousands of requests a second, p50 and p99 from

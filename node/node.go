@@ -108,6 +108,9 @@ func (n *Node) askToStop(final persist.Final) {
 	})
 }
 
+// Engine returns what runs the commands, for a caller that opens sessions without sockets.
+func (n *Node) Engine() *commands.Engine { return n.server.Engine }
+
 // Held returns the bytes that the node holds for keys and for clients.
 func (n *Node) Held() int64 { return n.server.Engine.Memory.Used() + n.server.Engine.Buffers.Load() }
 

@@ -52,6 +52,10 @@ func (s *Session) LimitReplies(maxMemoryClients int64) {
 
 // Refuse adds an error that no command caused, after which the connection ends.
 func (s *Session) Refuse(reason error) {
+	if len(s.batch.ends) == 0 {
+		s.beginBatch()
+	}
+	s.ledger.countError(reason)
 	s.batch.reply.Error(reason.Error())
 	s.batch.endReply()
 	s.closing = true
@@ -60,16 +64,19 @@ func (s *Session) Refuse(reason error) {
 // Replies ends a batch. It waits until all that the replies tell of is safe,
 // and returns them. They are good until the next call of Execute.
 func (s *Session) Replies() []byte {
-	b := &s.batch
+	b, l := &s.batch, &s.ledger
+	l.shareTime(s.engine.steady())
 	replies := b.reply.Buf
 	if failures := b.wait(); failures != nil {
-		replies = b.replace(failures)
+		replies = s.replace(failures)
 	}
 	if s.plain != nil {
 		replies = s.plain.replies(replies)
 	}
-	s.engine.processed.Add(int64(len(b.ends)))
-	s.publish(len(b.ends))
+	now := s.engine.steady()
+	l.bytesOut += len(replies)
+	l.post(now-l.began, len(b.ends))
+	s.publish(now, len(b.ends))
 	s.endBatch()
 	return replies
 }
@@ -101,11 +108,12 @@ func (s *Session) endBatch() {
 }
 
 // replace returns the replies, with an error in place of each that has one.
-func (b *batch) replace(failures []error) []byte {
+func (s *Session) replace(failures []error) []byte {
 	var out resp.Writer
-	start := 0
+	b, start := &s.batch, 0
 	for i, end := range b.ends {
 		if failures[i] != nil {
+			s.ledger.countError(failures[i])
 			out.Error(failures[i].Error())
 		} else {
 			out.Buf = append(out.Buf, b.reply.Buf[start:end]...)

@@ -114,8 +114,8 @@ func parseClientType(arg []byte) (normal bool, err error) {
 }
 
 func describeClients(c *Call, sessions []*Session) error {
-	c.session.publish(0)
 	now := c.session.engine.steady()
+	c.session.publish(now, 0)
 	var text strings.Builder
 	for _, s := range sessions {
 		p, flags, last := s.readProfile(), "N", "NULL"

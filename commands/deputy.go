@@ -2,6 +2,7 @@ package commands
 
 import (
 	"errors"
+	"math/rand/v2"
 	"sync"
 
 	"seep/relay"
@@ -36,7 +37,7 @@ func (e *Engine) NewDesk() *Desk {
 	desk := &Desk{engine: e, watching: make(map[uint64]*deputy)}
 	desk.idle.New = func() any {
 		d := &deputy{Session: Session{engine: e, watchSlot: noSlot, authenticated: true}}
-		d.deputy = d
+		d.deputy, d.ledger.stripe = d, &e.stripes[rand.IntN(stripes)]
 		return d
 	}
 	return desk
@@ -116,6 +117,7 @@ func (desk *Desk) Close() {
 // run runs errands as one batch, and returns their answer.
 func (d *deputy) run(errands []relay.Errand) []byte {
 	b := &d.batch
+	d.beginBatch()
 	d.LimitReplies(d.engine.Settings.Current().MaxMemoryClients)
 	// Should this node take a group over just now, later errands must not overtake one that it refused.
 	var refused [store.Shards]bool
@@ -138,6 +140,7 @@ func (d *deputy) run(errands []relay.Errand) []byte {
 		}
 		answer = relay.AppendAnswer(answer, d.outcomes[i], reply)
 	}
+	d.ledger.post(0, 0)
 	d.endBatch()
 	return answer
 }

@@ -39,9 +39,13 @@ func (c *Call) Key(i int) *store.Key { return c.keys[i] }
 
 // Execute runs one request, which has at least one word, and adds its reply to the batch.
 func (s *Session) Execute(args [][]byte) {
+	if len(s.batch.ends) == 0 {
+		s.beginBatch()
+	}
 	reply := &s.batch.reply
 	start, hits := len(reply.Buf), s.hits.Len()
 	if err := s.dispatch(args); err != nil {
+		s.ledger.countError(err)
 		reply.Rewind(start)
 		s.hits.Rewind(hits)
 		reply.Error(err.Error())
@@ -64,29 +68,38 @@ func (s *Session) dispatch(args [][]byte) (err error) {
 		s.closing = true
 		return nil
 	case err != nil && is(args[0], "exec"):
-		return s.rejectExec(err)
+		return s.rejectExec(cmd, err)
 	case err != nil:
-		return s.reject(err)
+		return s.reject(cmd, err)
 	}
 	s.lastCommand = cmd
 	if s.multi != nil && cmd.flags&immediate == 0 {
 		return s.enqueue(cmd, args)
 	}
-
-	switch reply := &s.batch.reply; {
-	case s.plain != nil:
-		err = s.plain.run(cmd, args)
-	case !cmd.keys.any():
-		err = s.prepare(cmd, args, reply).run()
-	case s.engine.lone != nil:
-		err = s.transact(s.engine.lone, s.prepare(cmd, args, reply).run)
-	default:
-		err = s.transactKeys(noSlot, func() error { return s.claim(s.prepare(cmd, args, reply).keys) }, s.calls[0].run)
+	if cmd.flags&fast == 0 || len(args) > quickWords {
+		return s.observe(cmd, args)
 	}
-	if cmd.flags&fast == 0 {
-		s.nowLasts = 0
+	// A deputy's requests are counted by the node that their client is on.
+	if err = s.run(cmd, args); s.deputy == nil {
+		e := s.ledger.of(cmd)
+		if e.quick++; err != nil {
+			e.fail(err)
+		}
 	}
 	return err
+}
+
+func (s *Session) run(cmd *command, args [][]byte) error {
+	switch reply := &s.batch.reply; {
+	case s.plain != nil:
+		return s.plain.run(cmd, args)
+	case !cmd.keys.any():
+		return s.prepare(cmd, args, reply).run()
+	case s.engine.lone != nil:
+		return s.transact(s.engine.lone, s.prepare(cmd, args, reply).run)
+	default:
+		return s.transactKeys(noSlot, func() error { return s.claim(s.prepare(cmd, args, reply).keys) }, s.calls[0].run)
+	}
 }
 
 func (s *Session) lookUp(word []byte) *command {
@@ -110,6 +123,7 @@ func (s *Session) survivePanic(err *error, db, proto int) {
 		s.engine.Logger.Error("a command panicked", "command", s.lastCommand.fullName, "cause", cause, "stack", string(debug.Stack()))
 		s.depth, s.db, s.batch.reply.Proto, *err = 0, db, proto, errInternal
 		s.tx.Reset()
+		s.restartNested()
 	}
 }
 
@@ -133,6 +147,9 @@ func (s *Session) prepare(cmd *command, args [][]byte, reply *resp.Writer) *Call
 }
 
 func (c *Call) run() error {
+	if c.command.flags&(readOnly|noScript) == readOnly { // the commands of a script count for themselves
+		c.countLookups()
+	}
 	if err := c.command.run(c); err != nil {
 		return err
 	}
@@ -182,6 +199,7 @@ func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) (failure
 		return c.run()
 	})
 	s.depth--
+	s.noteNested(cmd, outcomeOf(err, reply.Buf[start:]))
 	if err != nil {
 		reply.Rewind(start)
 		s.hits.Rewind(hits)

@@ -67,8 +67,9 @@ type Engine struct {
 	runID   string
 	started time.Duration
 
-	processed atomic.Int64  // commands
-	rejected  atomic.Int64  // connections
+	stripes   [stripes]stripe
+	admitted  atomic.Int64  // connections
+	rejected  atomic.Int64  // likewise
 	lastWatch atomic.Uint64 // of the plain port
 
 	mu       sync.Mutex
@@ -108,9 +109,9 @@ func (e *Engine) allSessions() []*Session {
 	return all
 }
 
-// sessionCounts returns how many sessions are open, and how many ever were.
-func (e *Engine) sessionCounts() (open, ever int64) {
+// openSessions returns how many sessions are open.
+func (e *Engine) openSessions() int64 {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return int64(len(e.sessions)), e.lastID
+	return int64(len(e.sessions))
 }

@@ -28,11 +28,17 @@ var infoSections = []struct {
 	{"Replication", replicationInfo},
 	{"CPU", cpuInfo},
 	{"Modules", modulesInfo},
+	{"Commandstats", commandStatsInfo},
+	{"Errorstats", errorStatsInfo},
 	{"Cluster", clusterInfo},
 	{"Keyspace", keyspaceInfo},
 }
 
-type infoText struct{ strings.Builder }
+// infoText is the reply to INFO, and the figures that it is made from.
+type infoText struct {
+	strings.Builder
+	stats Stats
+}
 
 var lineEnds = strings.NewReplacer("\r", " ", "\n", " ")
 
@@ -54,10 +60,12 @@ func info(c *Call) error {
 	asked := func(word string) bool {
 		return slices.ContainsFunc(c.Args, func(arg []byte) bool { return is(arg, word) })
 	}
-	all := len(c.Args) == 0 || asked("default") || asked("all") || asked("everything")
-	var text infoText
+	all, usual := asked("all") || asked("everything"), len(c.Args) == 0 || asked("default")
+	c.session.fold()
+	text := infoText{stats: c.session.engine.counts()}
 	for _, section := range infoSections {
-		if !all && !asked(strings.ToLower(section.title)) {
+		// As in Redis, the longest section has to be asked for.
+		if name := strings.ToLower(section.title); !all && !asked(name) && (!usual || name == "commandstats") {
 			continue
 		}
 		if text.Len() > 0 {
@@ -96,8 +104,7 @@ func serverInfo(c *Call, t *infoText) error {
 }
 
 func clientsInfo(c *Call, t *infoText) error {
-	open, _ := c.session.engine.sessionCounts()
-	t.field("connected_clients", open)
+	t.field("connected_clients", t.stats.Clients)
 	t.field("maxclients", c.session.engine.Settings.Current().MaxClients)
 	t.field("blocked_clients", 0)
 	return nil
@@ -105,7 +112,7 @@ func clientsInfo(c *Call, t *infoText) error {
 
 func memoryInfo(c *Call, t *infoText) error {
 	e := c.session.engine
-	t.size("used_memory", e.Memory.Used())
+	t.size("used_memory", t.stats.UsedMemory)
 	if memory, err := (&process.Process{Pid: int32(os.Getpid())}).MemoryInfo(); err == nil {
 		t.size("used_memory_rss", int64(memory.RSS))
 	}
@@ -113,19 +120,50 @@ func memoryInfo(c *Call, t *infoText) error {
 	scripts := e.scripts.Stats()
 	t.size("used_memory_scripts", int64(scripts.Bytes))
 	t.field("number_of_cached_scripts", scripts.Scripts)
-	t.size("maxmemory", e.Settings.Current().MaxMemory)
+	t.size("maxmemory", t.stats.MaxMemory)
 	t.field("maxmemory_policy", e.Settings.Current().MaxMemoryPolicy)
 	return nil
 }
 
 func statsInfo(c *Call, t *infoText) error {
-	e := c.session.engine
-	_, ever := e.sessionCounts()
-	t.field("total_connections_received", ever)
-	t.field("total_commands_processed", e.processed.Load())
-	t.field("rejected_connections", e.rejected.Load())
-	t.field("evicted_keys", e.Memory.Evicted())
-	t.field("evicted_scripts", e.scripts.Stats().Evicted)
+	var calls, errorReplies int64
+	for _, cmd := range t.stats.Commands {
+		calls += cmd.Calls
+	}
+	for _, code := range t.stats.Errors {
+		errorReplies += code.Count
+	}
+	t.field("total_connections_received", t.stats.Connections)
+	t.field("total_commands_processed", calls)
+	t.field("total_net_input_bytes", t.stats.BytesIn)
+	t.field("total_net_output_bytes", t.stats.BytesOut)
+	t.field("rejected_connections", t.stats.RejectedClients)
+	t.field("expired_keys", t.stats.ExpiredKeys)
+	t.field("evicted_keys", t.stats.EvictedKeys)
+	t.field("evicted_scripts", c.session.engine.scripts.Stats().Evicted)
+	t.field("keyspace_hits", t.stats.KeyHits)
+	t.field("keyspace_misses", t.stats.KeyMisses)
+	t.field("total_error_replies", errorReplies)
+	return nil
+}
+
+func commandStatsInfo(_ *Call, t *infoText) error {
+	for _, cmd := range t.stats.Commands {
+		if cmd.Calls+cmd.Rejected > 0 {
+			perCall := float64(cmd.Time) / float64(time.Microsecond) / float64(max(cmd.Calls, 1))
+			t.field("cmdstat_"+cmd.Name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
+				cmd.Calls, cmd.Time.Microseconds(), perCall, cmd.Rejected, cmd.Failed))
+		}
+	}
+	return nil
+}
+
+func errorStatsInfo(_ *Call, t *infoText) error {
+	for _, code := range t.stats.Errors {
+		if code.Count > 0 {
+			t.field("errorstat_"+code.Code, "count="+strconv.FormatInt(code.Count, 10))
+		}
+	}
 	return nil
 }
 

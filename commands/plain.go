@@ -39,9 +39,10 @@ type plain struct {
 
 // gap is the place of a reply that has yet to come.
 type gap struct {
-	at     int // in the session's own replies
-	parts  int // if not 0, the number of errands whose replies add up to it
-	writes bool
+	at      int // in the session's own replies
+	parts   int // if not 0, the number of errands whose replies add up to it
+	writes  bool
+	command *command
 }
 
 func newPlain(s *Session) *plain {
@@ -125,7 +126,7 @@ func (p *plain) forward(reads bool, requests ...resp.Request) {
 }
 
 func (p *plain) leaveGap(g gap) {
-	g.at = len(p.batch.reply.Buf)
+	g.at, g.command = len(p.batch.reply.Buf), p.lastCommand
 	p.gaps, p.batch.away = append(p.gaps, g), p.errands.Size()
 }
 
@@ -148,11 +149,16 @@ func (p *plain) settle() {
 			}
 			reply, p.tally = p.tally.reply(g.writes), tally{}
 		}
+		if err := failure(reply); err != nil {
+			p.ledger.countError(err)
+			p.ledger.of(g.command).failed++
+		}
 		p.out = append(append(p.out, p.batch.reply.Buf[p.copied:g.at]...), reply...)
 		p.copied, gaps = g.at, gaps[1:]
 		// Small requests may have big replies, which must not pile up.
 		const sendAt = 64 << 10
 		if len(p.out) >= sendAt {
+			p.ledger.bytesOut += len(p.out)
 			p.peer.Send(p.out)
 			p.out = p.out[:0]
 		}
@@ -189,7 +195,7 @@ func (p *plain) held() int {
 	if p == nil {
 		return 0
 	}
-	const perGap = 24
+	const perGap = 32
 	return p.errands.Held() + cap(p.gaps)*perGap + cap(p.out) + cap(p.tally.elements) + p.watchBytes
 }
 

@@ -62,6 +62,7 @@ func (s *Session) transactKeys(first int, declare, body func() error) error {
 		}
 		if err != nil {
 			s.tx.Reset()
+			s.restartNested()
 			return err
 		}
 		if err = s.transact(st, body); !s.mustReroute(err) {
@@ -176,14 +177,21 @@ func (c *Call) peekShard(shard int, body func()) error {
 	if s.engine.groups == 0 {
 		return c.inShard(shard, body)
 	}
-	if st := s.engine.Topology.Serving(shard * store.SlotsPerShard); st != nil && s.depth == 0 {
-		c.Tx.DeclareShard(shard)
-		_, _ = c.Tx.Run(st, st.Now(), func() error { // fails if the store has just been closed
+	if s.depth == 0 {
+		s.engine.peekShard(c.Tx, shard, body)
+	}
+	return nil
+}
+
+// peekShard runs body with a shard held by tx, if this node serves it.
+func (e *Engine) peekShard(tx *store.Tx, shard int, body func()) {
+	if st := e.Topology.Serving(shard * store.SlotsPerShard); st != nil {
+		tx.DeclareShard(shard)
+		_, _ = tx.Run(st, st.Now(), func() error { // fails if the store has just been closed, or its log is failing
 			body()
 			return nil
 		})
 	}
-	return nil
 }
 
 // inAllShards runs a command that has the flag allShards once for each store of

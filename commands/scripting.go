@@ -96,6 +96,9 @@ func runScript(c *Call, s *script.Script, keys int) error {
 	if askedReadOnly && s.Flags.Has(script.Declared) && !noWrites {
 		return errors.New("ERR Can not execute a script with write flag using *_ro command.")
 	}
+	if session.depth == 0 {
+		session.restartNested()
+	}
 	host.session, host.readOnly = session, askedReadOnly || noWrites
 	host.changes, host.bytes = c.Tx.Pending()
 	host.largest, host.reply.Max = 0, script.MaxMemory
@@ -115,7 +118,7 @@ func runScript(c *Call, s *script.Script, keys int) error {
 
 // scriptHost runs a script's commands inside the transaction of its EVAL.
 type scriptHost struct {
-	session        *Session
+	session        *Session // nil between scripts
 	readOnly       bool
 	changes, bytes int // that the transaction had before the script
 	largest        int // the most bytes that one command has added
@@ -174,6 +177,7 @@ func (h *scriptHost) finish(db int, nested *Call) {
 	const keptBytes = 4 << 10
 	h.session.db, nested.Args = db, nil
 	h.session.tx.Forget()
+	h.session = nil
 	if cap(h.reply.Buf) > keptBytes {
 		h.reply.Buf = nil
 	}

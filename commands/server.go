@@ -19,6 +19,8 @@ var serverFamily = family{title: "Server", group: "server", category: "admin", c
 			syntax: "pattern [pattern ...]", summary: "Returns the settings that match."},
 		{name: "set", arity: -4, flags: admin | noScript, run: configSet,
 			syntax: "setting value [setting value ...]", summary: "Changes settings until the server stops."},
+		{name: "resetstat", arity: 2, flags: admin | noScript, run: resetStats,
+			summary: "Starts the totals of INFO again from 0."},
 	}},
 	{name: "module", arity: -2, summary: "Describes the modules that are built in.", subs: []command{
 		{name: "list", arity: 2, flags: admin | noScript, run: listModules,

@@ -49,6 +49,7 @@ type Session struct {
 	depth int
 	host  scriptHost
 
+	ledger  ledger
 	hits    traffic.Log // of this batch
 	rulings []ruling    // room for the rules of a call
 
@@ -96,7 +97,7 @@ func (e *Engine) Open(peer Peer) (*Session, error) {
 	if peer.Send != nil {
 		s.plain = newPlain(s)
 	}
-	s.publish(0)
+	s.publish(now, 0)
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -108,7 +109,8 @@ func (e *Engine) Open(peer Peer) (*Session, error) {
 		return nil, e.Full()
 	}
 	e.lastID++
-	s.id = e.lastID
+	e.admitted.Add(1)
+	s.id, s.ledger.stripe = e.lastID, &e.stripes[e.lastID%stripes]
 	e.sessions[s.id] = s
 	return s, nil
 }
@@ -123,6 +125,7 @@ func (e *Engine) Full() error {
 func (s *Session) Close() {
 	s.unwatch()
 	s.plain.endWatch()
+	s.fold()
 	s.unlist()
 }
 
@@ -161,8 +164,7 @@ func (s *Session) Held() int {
 }
 
 // publish shows other sessions where this one stands after a batch.
-func (s *Session) publish(commands int) {
-	now := s.engine.steady()
+func (s *Session) publish(now time.Duration, commands int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := &s.profile

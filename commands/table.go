@@ -55,6 +55,7 @@ type command struct {
 	family   *family
 	fullName string // "client|list"
 	words    int    // how many of a request's words name the command
+	index    int    // its place in withSubs
 }
 
 type flags uint16
@@ -151,6 +152,9 @@ func newTable() *table {
 			t.byName[cmd.name] = &cmd
 		}
 	}
+	for i, cmd := range slices.Collect(t.withSubs()) {
+		cmd.index = i
+	}
 	return t
 }
 
@@ -197,7 +201,7 @@ func (cmd *command) sub(name []byte) *command {
 }
 
 // resolve returns the command or subcommand that a request calls, given what
-// lookUp made of its first word.
+// lookUp made of its first word. After an error it returns the row to blame, if any.
 func resolve(cmd *command, args [][]byte) (*command, error) {
 	if cmd == nil {
 		return nil, errUnknownCommand(args)
@@ -209,7 +213,7 @@ func resolve(cmd *command, args [][]byte) (*command, error) {
 		}
 	}
 	if !cmd.accepts(len(args)) {
-		return nil, cmd.errArity()
+		return cmd, cmd.errArity()
 	}
 	return cmd, nil
 }

@@ -49,7 +49,11 @@ func (q *queue) length() int {
 }
 
 // reject returns the reason why a request is not run, and spoils the MULTI that it is in.
-func (s *Session) reject(reason error) error {
+// The command is nil if there is none of that name.
+func (s *Session) reject(cmd *command, reason error) error {
+	if cmd != nil {
+		s.ledger.of(cmd).rejected++
+	}
 	if s.multi != nil {
 		*s.multi = queue{spoiled: true}
 	}
@@ -57,18 +61,18 @@ func (s *Session) reject(reason error) error {
 }
 
 // rejectExec is reject for EXEC itself. The client takes its transaction to be over, so it has to be.
-func (s *Session) rejectExec(reason error) error {
+func (s *Session) rejectExec(cmd *command, reason error) error {
 	s.endMulti()
-	return errors.New("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(reason.Error(), "ERR "))
+	return s.reject(cmd, errors.New("EXECABORT Transaction discarded because of: "+strings.TrimPrefix(reason.Error(), "ERR ")))
 }
 
 func (s *Session) enqueue(cmd *command, args [][]byte) error {
 	const perRequest, perArg = 48, 32
 	if cmd.flags&noMulti != 0 {
-		return s.reject(errors.New("ERR Command not allowed inside a transaction"))
+		return s.reject(cmd, errors.New("ERR Command not allowed inside a transaction"))
 	}
 	if err := s.checkRoute(cmd, args); err != nil {
-		return s.reject(err)
+		return s.reject(cmd, err)
 	}
 	q := s.multi
 	if q.spoiled {
@@ -81,7 +85,7 @@ func (s *Session) enqueue(cmd *command, args [][]byte) error {
 		q.bytes += perArg + len(arg)
 	}
 	if limit := s.engine.Settings.Current().ClientQueryBufferLimit; int64(q.bytes) > limit {
-		return s.reject(fmt.Errorf("ERR the transaction is larger than client-query-buffer-limit, %d bytes", limit))
+		return s.reject(cmd, fmt.Errorf("ERR the transaction is larger than client-query-buffer-limit, %d bytes", limit))
 	}
 	q.requests = append(q.requests, request{cmd, kept})
 	return s.batch.reply.Status("QUEUED")
@@ -128,6 +132,7 @@ func exec(c *Call) error {
 		return nil
 	}
 	return s.transactKeys(s.watchSlot, declare, func() error {
+		s.restartNested()
 		if s.watch.Broken(&s.tx) {
 			return reply.NullArray()
 		}

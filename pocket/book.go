@@ -21,11 +21,11 @@ import (
 // pageSize bounds the search for an owner: a crowded pocket has several pages.
 const pageSize = 128
 
-// What a booking and a page cost in memory, with their share of slack.
-const (
-	bookingBytes = 6
-	pageBytes    = 72
-)
+// BookingBytes is what a booking costs in memory, with its share of slack.
+const BookingBytes = 6
+
+// pageBytes is the same for a page.
+const pageBytes = 72
 
 // Owner names a counter to whoever keeps the book. It need not be unique.
 type Owner = uint32
@@ -42,6 +42,8 @@ func (t Ticket) page() uint16   { return uint16(t) }
 type Book struct {
 	pages    btree.Map[Ticket, *page]
 	bookings int
+	pockets  int
+	hits     int64
 }
 
 type page struct{ owners []Owner }
@@ -60,7 +62,9 @@ func (b *Book) Add(c Counter, owner Owner) {
 		}
 		return false
 	})
-	if p != nil && len(p.owners) >= pageSize && t.page() < maxPage {
+	if p == nil {
+		b.pockets++
+	} else if len(p.owners) >= pageSize && t.page() < maxPage {
 		t, p = t+1, nil
 	}
 	if p == nil {
@@ -69,6 +73,7 @@ func (b *Book) Add(c Counter, owner Owner) {
 	}
 	p.owners = append(p.owners, owner)
 	b.bookings++
+	b.hits += c.Count()
 	c.setPage(t.page())
 }
 
@@ -88,10 +93,25 @@ func (b *Book) Remove(c Counter, owner Owner) {
 	}
 	p.owners = p.owners[:last]
 	b.bookings--
+	b.hits -= c.Count()
 	if last == 0 {
-		b.pages.Delete(t)
+		crowded := b.pages.Len() > b.pockets // else no pocket has a second page
+		if b.pages.Delete(t); !crowded || !b.hasPocket(t.instant()) {
+			b.pockets--
+		}
 	}
 }
+
+func (b *Book) hasPocket(at int64) (found bool) {
+	b.pages.Ascend(ticket(at, 0), func(t Ticket, _ *page) bool {
+		found = t.instant() == at
+		return false
+	})
+	return found
+}
+
+// Adjust notes that the count of a counter has changed by n while it stayed booked.
+func (b *Book) Adjust(n int64) { b.hits += n }
 
 // Next returns the earliest instant that has a pocket, or math.MaxInt64.
 func (b *Book) Next() int64 {
@@ -113,5 +133,11 @@ func (b *Book) Due(now int64) (Ticket, Owner, bool) {
 // Len returns the number of counters that are booked.
 func (b *Book) Len() int { return b.bookings }
 
+// Pockets returns the number of instants at which a counter is booked.
+func (b *Book) Pockets() int { return b.pockets }
+
+// Hits returns the sum of the counters that are booked.
+func (b *Book) Hits() int64 { return b.hits }
+
 // Bytes estimates the memory that the book takes.
-func (b *Book) Bytes() int { return b.bookings*bookingBytes + b.pages.Len()*pageBytes }
+func (b *Book) Bytes() int { return b.bookings*BookingBytes + b.pages.Len()*pageBytes }

@@ -61,7 +61,12 @@ func TestCountersDrainThroughTheirPockets(t *testing.T) {
 			}
 			change(owner, func(c Counter) Edit { return c.Leak(now) })
 		}
+		var hits int64
+		pockets := make(map[int64]bool)
 		for i, c := range counters {
+			if hits += c.Count(); c.Len() > 0 {
+				pockets[c.Next()] = true
+			}
 			delete(pending[i], now)
 			var want int64
 			for _, n := range pending[i] {
@@ -70,6 +75,9 @@ func TestCountersDrainThroughTheirPockets(t *testing.T) {
 			if !c.Valid() || c.Count() != want || len(c.Label()) != i%6 {
 				t.Fatalf("at %d, counter %d is %x, want a count of %d", now, i, c, want)
 			}
+		}
+		if book.Hits() != hits || book.Pockets() != len(pockets) {
+			t.Fatalf("at %d, the book has %d hits in %d pockets, want %d in %d", now, book.Hits(), book.Pockets(), hits, len(pockets))
 		}
 	}
 	if book.Len() != 0 || book.Bytes() != 0 || book.Next() != math.MaxInt64 {

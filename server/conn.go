@@ -78,6 +78,7 @@ func (c *conn) read() bool {
 	for {
 		n, err := c.stream.Read(c.input[len(c.input):cap(c.input)])
 		c.input = c.input[:len(c.input)+n]
+		c.session.Received(n)
 		if n > 0 || !c.socket.resumesAfter(err) {
 			return n > 0 && !c.server.stopping.Load()
 		}

@@ -71,7 +71,11 @@ func (c *change) apply(db *database, key *table.Key, e table.Entry) table.Entry 
 // overwrite a few bytes. It reports whether c is one of them.
 func (c *change) applyInPlace(k *Key) bool {
 	if c.op == opHits {
-		return c.y > 0 && pocket.Counter(k.value).AddToNewest(c.x, c.y)
+		added := c.y > 0 && pocket.Counter(k.value).AddToNewest(c.x, c.y)
+		if added {
+			k.shard.databases[k.db].pockets.Adjust(c.y)
+		}
+		return added
 	}
 	if c.op != opPut || c.kind != k.kind || c.kind.leaks() || len(c.data) != len(k.value) || c.x != k.entry.Deadline() || k.entry.Boxed() {
 		return false

@@ -16,6 +16,7 @@ type database struct {
 	memory   *Memory
 	minimum  int // what the first key costs besides itself
 	reported int // the bytes that memory knows of
+	expired  int // keys that memory does not know of
 	buf      [16]byte
 }
 
@@ -87,6 +88,9 @@ func counterOf(e table.Entry) pocket.Counter {
 
 func (db *database) settle(e table.Entry, hash uint32, now int64) table.Entry {
 	if isGone(e, now) {
+		if e.Expired(now) {
+			db.expired++
+		}
 		db.delete(e, hash)
 		return table.Entry{}
 	}
@@ -128,6 +132,8 @@ func (db *database) addHits(e table.Entry, hash uint32, at, n int64) table.Entry
 	rebook := at < oldest || at == oldest && n < 0
 	if rebook {
 		db.pockets.Remove(c, hash)
+	} else {
+		db.pockets.Adjust(n)
 	}
 	e = applyEdit(e, c.Add(at, n, db.buf[:]))
 	if rebook {
@@ -146,6 +152,7 @@ func (db *database) reclaim(now int64, eager bool) bool {
 		drained++
 	}
 	swept := db.keys.Sweep(now, eager, func(e table.Entry) {
+		db.expired++
 		if c := counterOf(e); c != nil {
 			db.pockets.Remove(c, table.Hash(e.Name()))
 		}

@@ -182,6 +182,7 @@ func (sh *shard) replay(at clock.Instant, e *effect) bool {
 	db, now := sh.database(e.db), at.Milli()
 	e.key.Hash = table.Hash(e.key.Name)
 	entry := db.find(&e.key, now)
+	sh.countExpired(db)
 	if !e.fits(entry) {
 		return false
 	}

@@ -83,6 +83,7 @@ func (k *Key) lookUp() {
 	if k.kind != None && (k.entry.Expired(now) || k.kind.leaks() && pocket.Counter(k.value).Next() <= now) {
 		k.tx.epoch++
 		k.remember(db.settle(k.entry, k.id.Hash, now))
+		k.shard.countExpired(db)
 		db.report()
 	}
 }
@@ -128,6 +129,14 @@ func (k *Key) Deadline() int64 {
 func (k *Key) End() int64 {
 	if e := k.find(); e.Exists() {
 		return endOf(e)
+	}
+	return 0
+}
+
+// Bytes returns the memory that the key takes, or 0 if it does not exist.
+func (k *Key) Bytes() int {
+	if e := k.find(); e.Exists() {
+		return e.Size() + min(counterOf(e).Len(), 1)*pocket.BookingBytes
 	}
 	return 0
 }

@@ -30,6 +30,7 @@ type Memory struct {
 	evicted atomic.Int64
 	_       [64]byte // used is written often, and the rest is read often
 	used    atomic.Int64
+	expired atomic.Int64
 }
 
 // SetLimit sets the limit in bytes, 0 for none, and what happens at it.
@@ -43,6 +44,15 @@ func (m *Memory) Used() int64 { return m.used.Load() }
 
 // Evicted returns the number of keys that were evicted.
 func (m *Memory) Evicted() int64 { return m.evicted.Load() }
+
+// Expired returns the number of keys that were removed at their deadline.
+func (m *Memory) Expired() int64 { return m.expired.Load() }
+
+// ResetCounts starts Evicted and Expired again from 0.
+func (m *Memory) ResetCounts() {
+	m.evicted.Store(0)
+	m.expired.Store(0)
+}
 
 // growth is what a transaction has added, net.
 type growth struct{ keys, bytes int }

@@ -50,6 +50,9 @@ func (tx *Tx) scan(db int, from Cursor, count int, visit func(table.Entry)) Curs
 type Size struct {
 	Keys     int
 	Expiring int // keys that have a deadline
+
+	PendingHits int64 // that have yet to leak
+	Pockets     int   // each shard has its own
 }
 
 // AddSize adds to total a database's part in a shard that the transaction holds.
@@ -57,14 +60,17 @@ func (tx *Tx) AddSize(total *Size, shard, db int) {
 	if d := tx.store.shards[shard].databases[db]; d != nil {
 		total.Keys += d.keys.Len()
 		total.Expiring += d.keys.Expiring()
+		total.PendingHits += d.pockets.Hits()
+		total.Pockets += d.pockets.Pockets()
 	}
 }
 
 // Settle removes all that is due from a database's part in a shard that the
 // transaction holds.
 func (tx *Tx) Settle(shard, db int) {
-	d := tx.store.shards[shard].databases[db]
-	for d != nil && d.reclaim(tx.millis, true) {
+	sh := &tx.store.shards[shard]
+	for d := sh.databases[db]; d != nil && d.reclaim(tx.millis, true); {
+		sh.countExpired(d)
 		tx.epoch++
 	}
 }

@@ -70,6 +70,15 @@ func (sh *shard) noteRemoval(db *database) {
 	}
 }
 
+// countExpired tells the node's total of the keys that have expired. Those of a
+// store that only replays were counted where, and when, they were served.
+func (sh *shard) countExpired(db *database) {
+	if db.expired > 0 && sh.store.wheel != nil {
+		db.memory.expired.Add(int64(db.expired))
+	}
+	db.expired = 0
+}
+
 // wake is the shard's timer.
 func (sh *shard) wake() { sh.reclaim(sh.store.clock.Read().Now, false) }
 
@@ -90,7 +99,8 @@ func (sh *shard) reclaim(now clock.Instant, eager bool) (found bool) {
 		if db == nil {
 			continue
 		}
-		if found = found || db.reclaim(now.Milli(), eager); db.keys.Len() > 0 {
+		found = found || db.reclaim(now.Milli(), eager)
+		if sh.countExpired(db); db.keys.Len() > 0 {
 			next = min(next, db.nextDue())
 		} else {
 			db.close()

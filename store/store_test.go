@@ -85,7 +85,7 @@ func (f *fixture) content(s *Store) map[string]string {
 			if db == nil {
 				continue
 			}
-			leaking := 0
+			leaking, hits, pockets := 0, int64(0), make(map[int64]bool)
 			var entries table.Frozen
 			db.keys.Freeze(&entries)
 			for e := range entries.All() {
@@ -94,7 +94,9 @@ func (f *fixture) content(s *Store) map[string]string {
 					if !c.Valid() {
 						f.t.Fatalf("the counter %q is not the sum of its decrements: %x", e.Name(), c)
 					}
-					leaking += min(c.Len(), 1)
+					if c.Len() > 0 {
+						leaking, hits, pockets[c.Next()] = leaking+1, hits+c.Count(), true
+					}
 					value = describe(c, now)
 				}
 				if Kind(e.Kind()).shape() != 0 {
@@ -106,6 +108,9 @@ func (f *fixture) content(s *Store) map[string]string {
 			}
 			if leaking != db.pockets.Len() {
 				f.t.Fatalf("%d counters have hits, and %d are in pockets", leaking, db.pockets.Len())
+			}
+			if hits != db.pockets.Hits() || len(pockets) != db.pockets.Pockets() {
+				f.t.Fatalf("%d hits are in %d pockets, and the book says %d in %d", hits, len(pockets), db.pockets.Hits(), db.pockets.Pockets())
 			}
 		}
 	}
@@ -153,6 +158,10 @@ func scramble(random *rand.Rand, tx *Tx, key, other *Key) {
 		}
 	case 5:
 		_ = key.SetLabel(Counter, []byte("label")) // a string stays as it is
+	case 6:
+		if c, _ := key.Counter(Counter); c != nil && c.Label() == nil {
+			key.Refund(1 + random.Int64N(5))
+		}
 	default:
 		_, _ = key.Hit(Counter, 1+random.Int64N(5), time.Duration(1+random.IntN(4000))*time.Millisecond)
 	}
@@ -259,6 +268,9 @@ func TestSnapshotAndJournalRebuildTheStore(t *testing.T) {
 	replayed := f.blank()
 	replay(replayed, new([Shards]Position))
 	f.expect("journal alone", replayed, f.content(f.Store))
+	if expired := replayed.memory.Expired(); expired != 0 {
+		t.Errorf("replay counted %d keys as expired", expired)
+	}
 }
 
 func TestSnapshotAloneHoldsARenamedKeyOnce(t *testing.T) {
@@ -309,6 +321,9 @@ func TestWheelReclaimsEverything(t *testing.T) {
 		if db := f.shards[i].databases[0]; db != nil && db.keys.Len()+db.pockets.Len() > 0 {
 			t.Errorf("shard %d still has %d keys and %d counters in pockets", i, db.keys.Len(), db.pockets.Len())
 		}
+	}
+	if expired := f.memory.Expired(); expired != 30000 {
+		t.Errorf("%d keys count as expired, want those that had a deadline", expired)
 	}
 	if left := f.memory.Used(); left > full/20 {
 		t.Errorf("%d of %d bytes are still in use", left, full)

@@ -126,6 +126,13 @@ func (c *Cache) Stats() Stats {
 	}
 }
 
+// ResetEvicted starts [Stats.Evicted] again from 0.
+func (c *Cache) ResetEvicted() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.evicted = 0
+}
+
 func (c *Cache) find(id digest) *Script {
 	c.mu.RLock()
 	defer c.mu.RUnlock()

@@ -53,6 +53,15 @@ func (e Entry) Object() Object {
 	return nil
 }
 
+// Size returns the bytes of the entry's cell, of its box, and of one slot of the index.
+func (e Entry) Size() int {
+	size := e.cell.size() + slotSize
+	if e.Boxed() {
+		size += e.box().size
+	}
+	return size
+}
+
 // Weigh brings the table's count of bytes up to date with a boxed entry.
 func (e Entry) Weigh() { e.table.bytes += e.box().weigh() }
 

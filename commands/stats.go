@@ -1,0 +1,178 @@
+package commands
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"seep/store"
+)
+
+// Stats is a snapshot of a node's figures. Totals run from its start, or from
+// the last CONFIG RESETSTAT. A client's commands are in them before it has the replies.
+type Stats struct {
+	Commands []CommandStats // every command and subcommand, in the order of the table
+	Errors   []ErrorStats   // every code that is told apart
+	Latency  Latency
+
+	Clients         int64 // connections that are open
+	Connections     int64 // that were let in
+	RejectedClients int64 // that were turned away
+	BytesIn         int64 // from clients, without the overhead of TLS
+	BytesOut        int64
+
+	// Size is what all databases hold. In a cluster, it covers the slots that this node leads.
+	store.Size
+	KeyHits, KeyMisses int64 // lookups by commands that only read
+	ExpiredKeys        int64
+	EvictedKeys        int64
+
+	UsedMemory int64
+	MaxMemory  int64 // 0 for no cap
+}
+
+// CommandStats is the use of one command.
+type CommandStats struct {
+	Name     string // "client|list" for a subcommand
+	Calls    int64  // that ran
+	Failed   int64  // those of the calls that ended in an error
+	Rejected int64  // requests that did not run
+	Time     time.Duration
+}
+
+// ErrorStats is the number of error replies that started with a code.
+type ErrorStats struct {
+	Code  string // "OTHER" for those that scripts make up
+	Count int64
+}
+
+// LatencyBounds are the upper bounds of the buckets of [Latency].
+var LatencyBounds = [...]time.Duration{
+	25 * time.Microsecond, 50 * time.Microsecond, 100 * time.Microsecond, 250 * time.Microsecond, 500 * time.Microsecond,
+	time.Millisecond, 2500 * time.Microsecond, 5 * time.Millisecond, 10 * time.Millisecond, 25 * time.Millisecond,
+	50 * time.Millisecond, 100 * time.Millisecond, 250 * time.Millisecond, 500 * time.Millisecond,
+	time.Second, 2500 * time.Millisecond, 5 * time.Second,
+}
+
+// Latency is a histogram of how long requests waited: from the start of their
+// batch until its replies were safe to send.
+type Latency struct {
+	Buckets [len(LatencyBounds)]int64 // cumulative: the requests that took at most the bound
+	Count   int64
+	Seconds float64 // of all requests together, which could overflow a Duration
+}
+
+// stripes is the number of parts that the totals are kept in, so that
+// sessions on different cores seldom wait for each other.
+const stripes = 16
+
+// stripe is a part of a node's totals.
+type stripe struct {
+	mu sync.Mutex
+	totals
+}
+
+// totals is what sessions have folded into a stripe.
+type totals struct {
+	commands           []CommandStats // by index in the table, as far as needed, without names
+	errors             [len(errorCodes)]int64
+	latencies          [len(LatencyBounds) + 1]int64 // not cumulative
+	seconds            float64
+	bytesIn, bytesOut  int64
+	keyHits, keyMisses int64
+}
+
+func (t *totals) of(cmd *command) *CommandStats {
+	if missing := cmd.index + 1 - len(t.commands); missing > 0 {
+		t.commands = append(t.commands, make([]CommandStats, missing)...)
+	}
+	return &t.commands[cmd.index]
+}
+
+func (t *totals) observe(latency time.Duration, requests int) {
+	bucket, _ := slices.BinarySearch(LatencyBounds[:], latency)
+	t.latencies[bucket] += int64(requests)
+	t.seconds += latency.Seconds() * float64(requests)
+}
+
+func (t *totals) addTo(s *Stats) {
+	for i, c := range t.commands {
+		sum := &s.Commands[i]
+		sum.Calls += c.Calls
+		sum.Failed += c.Failed
+		sum.Rejected += c.Rejected
+		sum.Time += c.Time
+	}
+	for code, n := range t.errors {
+		s.Errors[code].Count += n
+	}
+	var requests int64
+	for i := range LatencyBounds {
+		requests += t.latencies[i]
+		s.Latency.Buckets[i] += requests
+	}
+	s.Latency.Count += requests + t.latencies[len(LatencyBounds)]
+	s.Latency.Seconds += t.seconds
+	s.BytesIn += t.bytesIn
+	s.BytesOut += t.bytesOut
+	s.KeyHits += t.keyHits
+	s.KeyMisses += t.keyMisses
+}
+
+// Stats returns the node's figures. Its cost does not grow with the number of
+// keys, and it waits for neither the disk nor other nodes, but it takes each
+// shard's lock in turn.
+func (e *Engine) Stats() Stats {
+	s := e.counts()
+	var tx store.Tx
+	for shard := range store.Shards {
+		e.peekShard(&tx, shard, func() {
+			for db := range store.Databases {
+				tx.AddSize(&s.Size, shard, db)
+			}
+		})
+	}
+	return s
+}
+
+// counts is Stats without the size, so it may be called with shards held.
+func (e *Engine) counts() Stats {
+	s := Stats{
+		Clients:         e.openSessions(),
+		Connections:     e.admitted.Load(),
+		RejectedClients: e.rejected.Load(),
+		ExpiredKeys:     e.Memory.Expired(),
+		EvictedKeys:     e.Memory.Evicted(),
+		UsedMemory:      e.Memory.Used(),
+		MaxMemory:       e.Settings.Current().MaxMemory,
+	}
+	for cmd := range e.table.withSubs() {
+		s.Commands = append(s.Commands, CommandStats{Name: cmd.fullName})
+	}
+	for _, code := range errorCodes {
+		s.Errors = append(s.Errors, ErrorStats{Code: code.name})
+	}
+	for i := range e.stripes {
+		part := &e.stripes[i]
+		part.mu.Lock()
+		part.addTo(&s)
+		part.mu.Unlock()
+	}
+	return s
+}
+
+func resetStats(c *Call) error {
+	e := c.session.engine
+	c.session.fold()
+	for i := range e.stripes {
+		part := &e.stripes[i]
+		part.mu.Lock()
+		part.totals = totals{}
+		part.mu.Unlock()
+	}
+	e.rejected.Store(0)
+	e.admitted.Store(0)
+	e.Memory.ResetCounts()
+	e.scripts.ResetEvicted()
+	return c.Reply.OK()
+}

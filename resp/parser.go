@@ -59,7 +59,7 @@ func (p *Parser) Parse(buf []byte) (requests []Request, size int, err error) {
 	}
 	p.args, p.requests = p.args[:0], p.requests[:0]
 	// A stranger's limits may change with any request.
-	if p.next == 0 && !p.Stranger && p.MaxBulk >= maxShort {
+	if p.next == 0 && p.scanned == 0 && !p.Stranger && p.MaxBulk >= maxShort {
 		if size = p.shortRequests(buf); size > 0 {
 			return p.requests, size, nil
 		}

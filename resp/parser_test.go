@@ -61,6 +61,17 @@ func TestParse(t *testing.T) {
 	}
 }
 
+// What the parser noted of a request that was cut short must not outlast that request.
+func TestPipelineInStepsOfAnySize(t *testing.T) {
+	const requests, parsed = "*1\r\n$4\r\nPING\r\n*2\r\n$3\r\nGET\r\n$1\r\nk\r\n*1\r\n$1\r\na\r\nb\n", `["PING"]["GET" "k"]["a"]["b"]`
+	stream, want := strings.Repeat(requests, 20), strings.Repeat(parsed, 20)
+	for step := 1; step <= len(stream); step++ {
+		if got := parseAll(Parser{MaxBulk: 100}, []byte(stream), step); got != want {
+			t.Fatalf("steps of %d gave %s", step, got)
+		}
+	}
+}
+
 func TestLimits(t *testing.T) {
 	long := strings.Repeat("1", MaxLine)
 	for _, c := range []struct {

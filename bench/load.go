@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // A load is a set of keys, the work done on them, and the way to count that work.
@@ -51,12 +50,6 @@ func (l *load) over(keys int) *load {
 	return &resized
 }
 
-// A tally reads how many hits one key holds.
-type tally struct {
-	query command
-	hits  func(reply *redis.Cmd) (int64, error)
-}
-
 // A command is a list of words, in which keyWord stands for a key's name.
 type command []string
 
@@ -79,7 +72,10 @@ func (c command) on(key string) []any {
 // Names are 24 bytes long, and end as redis-benchmark fills in __rand_int__.
 const keyPrefix = "rate:client:"
 
-func keyName(i int) string { return fmt.Sprintf("%s%012d", keyPrefix, i) }
+func keyName(i int) string {
+	digits := strconv.Itoa(i) // Sprintf would take longer than a server does over the key
+	return keyPrefix + "000000000000"[len(digits):] + digits
+}
 
 // A fixture is a server that holds a load's keys.
 type fixture struct {
@@ -144,22 +140,17 @@ func (f *fixture) verify(ctx context.Context) error {
 
 // sum adds up the hits of the first n keys.
 func (f *fixture) sum(ctx context.Context, n int) (sum int64, err error) {
+	names := make([]string, 0, keysPerPipeline)
 	for first := 0; first < n; first += keysPerPipeline {
-		pipe := f.client.Pipeline()
-		var replies []*redis.Cmd
+		names = names[:0]
 		for i := first; i < min(first+keysPerPipeline, n); i++ {
-			replies = append(replies, pipe.Do(ctx, f.tally.query.on(f.key(i))...))
+			names = append(names, f.key(i))
 		}
-		if _, err := pipe.Exec(ctx); err != nil {
+		hits, err := f.tally(ctx, f.client, names)
+		if err != nil {
 			return 0, err
 		}
-		for _, reply := range replies {
-			hits, err := f.tally.hits(reply)
-			if err != nil {
-				return 0, err
-			}
-			sum += hits
-		}
+		sum += hits
 	}
 	return sum, nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"time"
 
@@ -21,25 +20,25 @@ var (
 	set = &load{keys: 1, request: cmd("SET KEY abc"), idempotent: true, tally: holdsABC}
 	get = &load{keys: 1, fill: []command{set.request}, request: cmd("GET KEY"), idempotent: true, tally: holdsABC}
 
-	incr    = &load{keys: 1, request: cmd("INCR KEY"), tally: number("GET KEY")}
+	incr    = &load{keys: 1, request: cmd("INCR KEY"), tally: plainCounts}
 	counter = &load{fill: []command{incr.request, cmd("EXPIRE KEY 3600")}, request: incr.request, tally: incr.tally}
 	increx  = &load{request: cmd("INCREX KEY BYINT 1 UBOUND %d EX %d ENX", quota, quotaPeriod), tally: incr.tally}
 
 	count    = &load{keys: 1, request: cmd("MCAPTCHA_CACHE.COUNT KEY 3600"), tally: number("MCAPTCHA_CACHE.GET KEY")}
-	getCount = &load{keys: 1, fill: []command{count.request}, request: count.tally.query, idempotent: true, tally: count.tally}
+	getCount = &load{keys: 1, fill: []command{count.request}, request: cmd("MCAPTCHA_CACHE.GET KEY"), idempotent: true, tally: count.tally}
 
 	addVisitor = &load{keys: 1, fill: []command{addCaptcha, visit}, request: visit, tally: count.tally}
 	visit      = cmd("MCAPTCHA_CACHE.ADD_VISITOR KEY")
 	addCaptcha = cmd(`MCAPTCHA_CACHE.ADD_CAPTCHA KEY {"duration":3600,"levels":[` +
 		`{"visitor_threshold":50,"difficulty_factor":50},{"visitor_threshold":500,"difficulty_factor":500}]}`)
 
-	scriptedGCRA = scripted(gcraScript, tally{cmd("TTL KEY"), intervalsAhead})
+	scriptedGCRA = scripted(gcraScript, eachKey(cmd("TTL KEY"), intervalsAhead))
 	scriptedLog  = scripted(logScript, number("ZCARD KEY"))
 
 	tenTimestamps = &load{keys: million, fill: []command{zaddTen(), cmd("EXPIRE KEY 600")}, hits: 10, tally: scriptedLog.tally}
 	// A period of 600 s has a grain of 0.6 s, so the pause gives each hit its own instant.
 	tenHits = &load{keys: million, fill: []command{cmd("RATE.TAKE KEY %d 600", quota)},
-		passes: 10, pause: 600 * time.Millisecond, hits: 10, tally: tally{cmd("RATE.PEEK KEY %d 600", quota), quotaUsed}}
+		passes: 10, pause: 600 * time.Millisecond, hits: 10, tally: eachKey(cmd("RATE.PEEK KEY %d 600", quota), quotaUsed)}
 
 	expiring = &load{keys: million, until: func(due time.Time) command {
 		return cmd("SET KEY 1 PXAT %d", due.UnixMilli())
@@ -67,7 +66,7 @@ func crowdedIncr(keys, connections int) *load {
 
 func take(algorithm string) *load {
 	rule := fmt.Sprintf("KEY %d %d ALGO %s", quota, quotaPeriod, algorithm)
-	return &load{request: cmd("RATE.TAKE %s", rule), tally: tally{cmd("RATE.PEEK %s", rule), quotaUsed}}
+	return &load{request: cmd("RATE.TAKE %s", rule), tally: eachKey(cmd("RATE.PEEK %s", rule), quotaUsed)}
 }
 
 func scripted(script string, t tally) *load {
@@ -83,30 +82,6 @@ func zaddTen() command {
 		c = append(c, milli, milli)
 	}
 	return c
-}
-
-var holdsABC = tally{cmd("GET KEY"), func(reply *redis.Cmd) (int64, error) {
-	if reply.Val() != "abc" {
-		return 0, fmt.Errorf("%v: want abc", reply)
-	}
-	return 1, nil
-}}
-
-func number(query string) tally { return tally{cmd("%s", query), (*redis.Cmd).Int64} }
-
-// quotaUsed reads RATE.PEEK, whose remainder allows for the hit that it asks about.
-func quotaUsed(reply *redis.Cmd) (int64, error) {
-	verdict, err := reply.Int64Slice()
-	if err != nil || len(verdict) != 6 {
-		return 0, fmt.Errorf("%v: want six integers", reply)
-	}
-	return quota - 1 - verdict[2], nil
-}
-
-// intervalsAhead reads the TTL of a GCRA key, which each hit extends by one interval.
-func intervalsAhead(reply *redis.Cmd) (int64, error) {
-	ttl, err := reply.Int64()
-	return int64(math.Ceil(float64(ttl-1) * quota / quotaPeriod)), err
 }
 
 // Both scripts take a limit and a period in seconds, and reply with allowed,

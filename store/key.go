@@ -28,7 +28,7 @@ type Key struct {
 // Key declares a key of a numbered database. Declare keys before [Tx.Run] so
 // that their shards are locked; see [Tx.Err] for those that come up later.
 func (tx *Tx) Key(db int, name []byte) *Key {
-	if counter, ok := counterName(name); ok {
+	if counter, ok := CounterName(name); ok {
 		return tx.CounterKey(db, counter)
 	}
 	return tx.declare(db, name, false)

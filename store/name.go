@@ -28,8 +28,8 @@ const (
 
 func canBeTag(name []byte) bool { return len(name) > 0 && bytes.IndexByte(name, '}') < 0 }
 
-// counterName returns the NAME in the key of a counter.
-func counterName(key []byte) (name []byte, ok bool) {
+// CounterName returns the NAME in the key of a counter.
+func CounterName(key []byte) (name []byte, ok bool) {
 	if len(key) < len(counterPrefix) || string(key[:len(counterPrefix)]) != counterPrefix {
 		return nil, false
 	}

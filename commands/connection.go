@@ -1,8 +1,6 @@
 package commands
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"math"
@@ -65,10 +63,8 @@ func auth(c *Call) error {
 }
 
 func (s *Session) authenticate(user, password []byte) error {
-	required := s.engine.Settings.Current().RequirePass
-	// Digests have one length, so the time does not tell the password's either.
-	want, got := sha256.Sum256([]byte(required)), sha256.Sum256(password)
-	matches := subtle.ConstantTimeCompare(want[:], got[:]) == 1
+	settings := s.engine.Settings.Current()
+	required, matches := settings.RequirePass, settings.IsPassword(password)
 	switch {
 	case string(user) != "default" || required != "" && !matches:
 		return errWrongPass

@@ -10,6 +10,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"io/fs"
 	"log/slog"
 	"math"
@@ -24,6 +26,7 @@ type Settings struct {
 
 	Port           int      // 0: no plain TCP
 	Bind           []string // "*" and "::*" are wildcards; a leading "-" marks an address as optional
+	HTTPPort       int      // 0: no status page, metrics or probes
 	UnixSocket     string
 	UnixSocketPerm fs.FileMode // 0: leave it to the umask
 
@@ -102,6 +105,13 @@ func defaultsFor(memory int64) *Settings {
 		}
 	}
 	return s
+}
+
+// IsPassword reports whether guess is RequirePass, in a time that tells nothing of it.
+func (s *Settings) IsPassword(guess []byte) bool {
+	// Digests have one length, so the time does not tell the password's either.
+	want, got := sha256.Sum256([]byte(s.RequirePass)), sha256.Sum256(guess)
+	return subtle.ConstantTimeCompare(want[:], got[:]) == 1
 }
 
 // derive computes the values that depend on other settings.

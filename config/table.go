@@ -29,6 +29,8 @@ func (s *Settings) table() []setting {
 			help: "TCP port for clients. 0 turns plain TCP off."},
 		{name: "bind", preset: "* -::*", value: addresses(&s.Bind),
 			help: "Addresses to listen on. `*` is every IPv4 address and `::*` every IPv6 address. One with a leading `-` is skipped if the machine lacks it."},
+		{name: "http-port", preset: "0", value: port(&s.HTTPPort),
+			help: "TCP port for the status page, metrics and probes, with TLS if tls-port is set. 0 is none."},
 		{name: "unixsocket", value: text(&s.UnixSocket, "PATH"),
 			help: "Unix socket to listen on."},
 		{name: "unixsocketperm", preset: "0", value: permissions(&s.UnixSocketPerm),

@@ -15,6 +15,7 @@ import (
 	"seep/persist"
 	"seep/persist/disk"
 	"seep/server"
+	"seep/server/web"
 	"seep/store"
 	"seep/timerwheel"
 )
@@ -37,6 +38,7 @@ type Node struct {
 
 	data      data
 	server    *server.Server
+	web       *web.Server // nil without http-port
 	stopWheel func()
 
 	askOnce sync.Once
@@ -75,7 +77,12 @@ func Start(o Options) (*Node, error) {
 	if settings.Clustered() {
 		open = n.openCluster
 	}
-	if err := open(o, &engine); err != nil {
+	// The HTTP port comes first, to tell of the loading.
+	if err = n.openWeb(o); err == nil {
+		err = open(o, &engine)
+	}
+	if err != nil {
+		n.closeWeb()
 		listeners.Close()
 		n.stopWheel()
 		return nil, err
@@ -85,6 +92,9 @@ func Start(o Options) (*Node, error) {
 		n.Cluster.Relay().Serve(func() cluster.Desk { return e.NewDesk() })
 	}
 	n.server = server.Serve(listeners, server.Options{Engine: e, Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
+	if n.web != nil {
+		n.web.Loaded(e, n.Cluster)
+	}
 	o.Logger.Info("ready to accept connections", "listen", listeners.String())
 	return n, nil
 }
@@ -103,6 +113,9 @@ func (n *Node) shutdown(final persist.Final, force bool) error {
 
 func (n *Node) askToStop(final persist.Final) {
 	n.askOnce.Do(func() {
+		if n.web != nil {
+			n.web.Stopping()
+		}
 		n.final = final
 		close(n.asked)
 	})
@@ -117,6 +130,7 @@ func (n *Node) Held() int64 { return n.server.Engine.Memory.Used() + n.server.En
 // Stop hands over what the node leads, ends all connections, makes the last
 // snapshot and frees the node. Call it once.
 func (n *Node) Stop() error {
+	defer n.closeWeb()
 	n.askToStop(persist.SaveIfConfigured)
 	if n.Cluster != nil {
 		n.Cluster.Leave()

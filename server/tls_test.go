@@ -41,7 +41,9 @@ func newPKI(t *testing.T) *pki {
 	return &pki{authority, write("CERTIFICATE", authority.Leaf.Raw), write("CERTIFICATE", server.Leaf.Raw), write("PRIVATE KEY", key)}
 }
 
-// issue makes a certificate for loopback or, with no signer, an authority.
+const certifiedName = "seep.example"
+
+// issue makes a certificate for loopback and certifiedName or, with no signer, an authority.
 func issue(t *testing.T, signer *tls.Certificate) *tls.Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -51,6 +53,7 @@ func issue(t *testing.T, signer *tls.Certificate) *tls.Certificate {
 		NotBefore:   time.Now().Add(-time.Hour),
 		NotAfter:    time.Now().Add(time.Hour),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		DNSNames:    []string{certifiedName},
 		IsCA:        signer == nil, BasicConstraintsValid: true,
 	}
 	if signer == nil {

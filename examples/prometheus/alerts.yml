@@ -1,0 +1,66 @@
+# Alert rules for Seep. The thresholds for denials and latency are a start; fit them to your traffic.
+groups:
+  - name: seep
+    rules:
+      - alert: SeepDown
+        expr: up{job="seep"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped. It is down, or the password has changed."
+
+      - alert: SeepNotReady
+        expr: seep_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot serve clients. Its /readyz says why."
+
+      - alert: SeepLogFailing
+        expr: seep_log_failing == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses writes because its disk is full or broken."
+
+      - alert: SeepOutOfMemory
+        expr: rate(seep_errors_total{code="OOM"}[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses new keys at maxmemory."
+
+      - alert: SeepMemoryNearCap
+        expr: seep_memory_used_bytes / (seep_memory_max_bytes > 0) > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of maxmemory."
+
+      - alert: SeepSnapshotsFailing
+        expr: seep_snapshot_failures > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot make a snapshot. Its log says why."
+
+      - alert: SeepMemberDown
+        expr: min by (job, address) (seep_cluster_member_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Some nodes of the cluster do not hear from {{ $labels.address }}."
+
+      - alert: SeepSlow
+        expr: histogram_quantile(0.99, rate(seep_request_duration_seconds_bucket[5m])) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "One request in a hundred takes more than 50 ms on {{ $labels.instance }}."
+
+      - alert: SeepDenyingMost
+        expr: |
+          (sum by (job) (rate(seep_decisions_total{outcome="denied"}[5m])) > 1)
+            / sum by (job) (rate(seep_decisions_total[5m])) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of decisions are denials. The status page shows whose."

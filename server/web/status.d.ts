@@ -1,0 +1,90 @@
+// The shape of status.json, which status.go writes.
+
+export interface Status {
+  State: string;
+  Version: string;
+  /** Absent while the node loads its data or shuts down. */
+  Figures?: Figures;
+}
+
+export interface Figures {
+  Uptime: number;
+  Rates: Rate[];
+  Commands: number;
+  Clients: number;
+  Keys: number;
+  PendingHits: number;
+  Busiest: Key[];
+  MostDenied: Key[];
+  Captchas: Captcha[];
+  Memory: Memory;
+  Persistence: Persistence;
+  Cluster?: Cluster;
+}
+
+export interface Rate {
+  Ago: number;
+  Allowed: number;
+  Denied: number;
+}
+
+export interface Key {
+  DB: number;
+  Name: string;
+  Hits: number;
+  Denied: number;
+}
+
+export interface Captcha {
+  DB: number;
+  Name: string;
+  Count: number;
+  Difficulty: number;
+}
+
+export interface Memory {
+  Used: number;
+  Max: number;
+  Policy: string;
+  Buffers: number;
+  Evicted: number;
+}
+
+export interface Persistence {
+  Logged: boolean;
+  Fsync: string;
+  LogSize: number;
+  LogError?: string;
+  Saving: boolean;
+  SnapshotSize: number;
+  SnapshotAge?: number;
+  SnapshotError?: string;
+  Changes: number;
+}
+
+export interface Cluster {
+  State: string;
+  Waiting?: string;
+  Self: string;
+  Moving: number;
+  Nodes: Member[] | null;
+  Groups: Group[] | null;
+}
+
+export interface Member {
+  ID: string;
+  Address: string;
+  Up: boolean;
+  Leaving: boolean;
+  Removing: boolean;
+  Leads: number;
+  Replicas: number;
+}
+
+export interface Group {
+  Number: number;
+  FirstSlot: number;
+  LastSlot: number;
+  Leader: string;
+  Term: number;
+}

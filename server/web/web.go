@@ -1,0 +1,143 @@
+// Package web serves a node's HTTP port: the status page, the metrics, and the
+// probes of an orchestrator.
+//
+// It only reads, and only when it is asked: nothing here is on the path of a
+// command. The probes answer anyone, in a few fixed phrases. Everything else is
+// for those whom the client port would serve too, and is out of the reach of
+// other web pages. docs/security.md gives the rules.
+package web
+
+import (
+	"crypto/tls"
+	"embed"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"seep/clock"
+	"seep/cluster"
+	"seep/commands"
+	"seep/config"
+	"seep/server"
+	"seep/timerwheel"
+)
+
+const (
+	// maxHeaderBytes leaves room for the cookies of other services on the same host.
+	maxHeaderBytes = 16 << 10
+	// readTimeout is for the TLS handshake, and again for a request.
+	readTimeout = 10 * time.Second
+	// answerTimeout is for gathering an answer, which may have to wait for a script.
+	answerTimeout = 8 * time.Second
+	writeTimeout  = 2 * answerTimeout
+	idleTimeout   = 2 * time.Minute
+)
+
+//go:embed page
+var page embed.FS
+
+// Options are what the HTTP port needs before the node has data.
+type Options struct {
+	Listeners server.Listeners
+	TLS       *tls.Config // that of the client port; nil for plain text
+	Settings  *config.Live
+	Clock     clock.Source
+	Wheel     *timerwheel.Wheel
+	Logger    *slog.Logger
+	Version   string
+}
+
+// Server serves the HTTP port.
+type Server struct {
+	Options
+	http    http.Server
+	running sync.WaitGroup
+
+	loaded   atomic.Pointer[node]
+	stopping atomic.Bool
+}
+
+// node is what there is to tell of, once the data is loaded.
+type node struct {
+	engine  *commands.Engine
+	cluster *cluster.Cluster // nil on a lone node
+	since   time.Duration    // on the monotonic clock
+	history *history
+}
+
+// Serve takes over the listeners. Until Loaded, it says that the node is loading.
+func Serve(o Options) *Server {
+	s := &Server{Options: o}
+	s.http = http.Server{
+		Handler:        confine(s.routes()),
+		MaxHeaderBytes: maxHeaderBytes,
+		ReadTimeout:    readTimeout,
+		WriteTimeout:   writeTimeout,
+		IdleTimeout:    idleTimeout,
+		ConnState:      new(crowd).note,
+		// Anyone can cause these lines, with a bad handshake for one.
+		ErrorLog: slog.NewLogLogger(o.Logger.Handler(), slog.LevelDebug),
+	}
+	for _, l := range o.Listeners {
+		if o.TLS != nil {
+			l.Listener = tls.NewListener(l.Listener, openToProbes(o.TLS))
+		}
+		s.running.Go(func() {
+			if err := s.http.Serve(l); !s.stopping.Load() {
+				o.Logger.Error("the HTTP port has failed", "error", err)
+			}
+		})
+	}
+	return s
+}
+
+// Loaded says that the node serves clients. On a lone node, c is nil.
+func (s *Server) Loaded(e *commands.Engine, c *cluster.Cluster) {
+	_, steady := s.Clock.Read()
+	s.loaded.Store(&node{e, c, time.Duration(steady), startHistory(e.Traffic, s.Clock, s.Wheel)})
+}
+
+// Stopping says that the node has begun to shut down. The port stays open, so
+// that the node is not taken for dead while it makes its last snapshot.
+func (s *Server) Stopping() { s.stopping.Store(true) }
+
+// Close closes the listeners and all connections.
+func (s *Server) Close() {
+	s.Stopping()
+	_ = s.http.Close() // a listener has nothing to lose
+	s.running.Wait()
+}
+
+func (s *Server) routes() http.Handler {
+	files, _ := fs.Sub(page, "page") // fails only for a malformed name
+	private := http.NewServeMux()
+	private.Handle("GET /", http.FileServerFS(files))
+	private.Handle("GET /status.json", inTurn(http.HandlerFunc(s.serveStatus)))
+	private.Handle("GET /metrics", inTurn(s.metricsHandler()))
+
+	all := http.NewServeMux()
+	all.HandleFunc("GET /healthz", serveHealth)
+	all.Handle("GET /readyz", inTurn(http.HandlerFunc(s.serveReadiness)))
+	all.Handle("GET /", s.guard(private))
+	return all
+}
+
+// inTurn runs h for one request at a time, which bounds what watchers can take
+// from clients. The answer is buffered, so a slow reader does not hold the turn.
+func inTurn(h http.Handler) http.Handler {
+	turn := make(chan struct{}, 1)
+	return http.TimeoutHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+			h.ServeHTTP(w, r)
+		case <-r.Context().Done():
+			http.Error(w, tooBusy, http.StatusServiceUnavailable)
+		}
+	}), answerTimeout, tooBusy)
+}
+
+const tooBusy = "too busy to answer"

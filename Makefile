@@ -30,7 +30,7 @@ test:
 race:
 	go test -race ./...
 
-lint: lint-drivers lint-examples
+lint: lint-drivers lint-examples lint-page
 	@unformatted=$$(gofmt -l $$(git ls-files -co --exclude-standard '*.go')); \
 		test -z "$$unformatted" || { echo "gofmt would change:" $$unformatted; exit 1; }
 	go vet ./...
@@ -70,6 +70,7 @@ fuzz:
 	done
 
 clean:
-	rm -rf bin .tools $(DRIVERS)/node/node_modules
+	rm -rf bin .tools $(DRIVERS)/node/node_modules server/web/node_modules
 
 include test/compat/drivers.mk
+include server/web/lint.mk

@@ -1,14 +1,32 @@
-# build, run, test and fuzz need only Go. For the other targets, .ci/run shows what to install.
+# build, install, run, test and fuzz need only Go. For the other targets, .ci/run shows what to install.
 
-VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+VERSION  ?= $(shell packaging/version)
+PREFIX   ?= /usr/local
 FUZZTIME ?= 15s
 TAGS     := compat,torture
 
-.PHONY: build run cluster test race lint compat torture bench pictures fuzz clean
+.PHONY: build install dist try-install run cluster test race lint compat torture bench pictures fuzz clean
 
 # A static binary in bin/seep.
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/seep ./cmd/seep
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/seep '$(DESTDIR)$(PREFIX)/bin/seep'
+
+# Archives, Debian packages and their checksums, in dist. A package has to name a maintainer.
+TARGETS    ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+MAINTAINER ?= $(shell git log -1 --no-show-signature --format='%cn <%ce>')
+dist:
+	VERSION='$(VERSION)' TARGETS='$(TARGETS)' MAINTAINER="$(MAINTAINER)" goreleaser release --snapshot --clean
+
+# Installs from a clone and from the .deb, uses Seep and removes it, and checks the compose files. Needs root.
+try-install:
+	packaging/try compose
+	packaging/try clone
+	$(MAKE) dist TARGETS=linux_$$(go env GOARCH)
+	packaging/try deb dist/*.deb
 
 # Settings go in ARGS, as in: make run ARGS='--port 7000'
 run: build
@@ -36,7 +54,7 @@ lint: lint-drivers lint-examples lint-page
 	go vet ./...
 	go vet -tags $(TAGS) ./...
 	golangci-lint run ./...
-	shellcheck .ci/run
+	shellcheck .ci/run packaging/licences packaging/try packaging/version packaging/deb/p*
 
 # tagged lists the packages that have tests under a build tag.
 tagged = $(sort $(dir $(shell grep -rlE --include '*_test.go' --exclude-dir .tools --exclude-dir node_modules '^//go:build.* $(1)' .)))
@@ -70,7 +88,7 @@ fuzz:
 	done
 
 clean:
-	rm -rf bin .tools $(DRIVERS)/node/node_modules server/web/node_modules
+	rm -rf bin dist .tools $(DRIVERS)/node/node_modules server/web/node_modules
 
 include test/compat/drivers.mk
 include server/web/lint.mk

@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables in docs/settings.md")
+var update = flag.Bool("update", false, "rewrite the tables in docs/settings.md, and the seep.conf of the Debian package")
 
 func TestEachNameHasOneMeaning(t *testing.T) {
 	names := slices.Concat(tuning, tuningLists, slices.Collect(maps.Keys(refusals)))

@@ -1,9 +1,9 @@
 # Three nodes of Seep. From this directory:
 #
-#   export SEEP_REQUIREPASS=change-me
+#   export SEEP_REQUIREPASS=$(openssl rand -hex 32)
 #   docker compose up -d
 #   docker compose exec seep-1 /seep cluster status
-#   redis-cli -c -p 7001 -a change-me INCR visits
+#   redis-cli -c -p 7001 -a "$SEEP_REQUIREPASS" INCR visits
 #
 # Nodes reach each other by their service names, and send clients to the ports that are published on
 # this machine. For clients that run in this file's network instead, remove the two announce settings.
@@ -11,6 +11,7 @@
 x-node: &node
   build: ../..
   restart: unless-stopped
+  stop_grace_period: 10m # for the last snapshot
 
 x-settings: &settings
   SEEP_REQUIREPASS: ${SEEP_REQUIREPASS:?choose a password}

@@ -1,0 +1,151 @@
+package migrate
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// A kind is a type that can be carried, with the commands for it.
+type kind struct {
+	length string // counts the elements, or a string's bytes
+	read   string // returns the value
+	add    string // takes the words that read returns; a string has none
+	scan   string // returns a piece; without it, read does so by rank
+	width  int    // words for each element
+}
+
+var (
+	stringKind = &kind{length: "STRLEN", read: "GET", width: 1}
+	hashKind   = &kind{length: "HLEN", read: "HGETALL", add: "HSET", scan: "HSCAN", width: 2}
+	setKind    = &kind{length: "SCARD", read: "SMEMBERS", add: "SADD", scan: "SSCAN", width: 1}
+	listKind   = &kind{length: "LLEN", read: "LRANGE", add: "RPUSH", width: 1}
+	sortedKind = &kind{length: "ZCARD", read: "ZRANGE", add: "ZADD", width: 2}
+
+	kinds = map[string]*kind{"string": stringKind, "hash": hashKind, "set": setKind, "list": listKind, "zset": sortedKind}
+)
+
+// reading returns the command that reads a value: those ranks of it, if the kind has ranks.
+func (k *kind) reading(name string, first, last int64) []any {
+	switch k {
+	case listKind:
+		return []any{k.read, name, first, last}
+	case sortedKind:
+		return []any{k.read, name, first, last, "WITHSCORES"}
+	default:
+		return []any{k.read, name}
+	}
+}
+
+// words turns the reply to reading into the arguments that write it.
+func (k *kind) words(reply any) []any {
+	words, isList := reply.([]any)
+	if !isList {
+		return []any{reply}
+	}
+	for i := 1; k == sortedKind && i < len(words); i += 2 {
+		words[i-1], words[i] = words[i], words[i-1] // the score goes first
+	}
+	return words
+}
+
+// weight estimates the memory that words take on their way, and gives the length of the longest.
+func weight(words []any) (total, longest int64) {
+	for _, word := range words {
+		text, _ := word.(string)
+		total, longest = total+wordOverhead+int64(len(text)), max(longest, int64(len(text)))
+	}
+	return total, longest
+}
+
+const wordOverhead = 32
+
+// whyNot returns the reason for which a key of this name and type cannot be
+// carried, or nothing.
+func whyNot(name, typeName string) string {
+	switch {
+	case typeName == "mcaptmcap":
+		return "a captcha of the mCaptcha module; the mCaptcha server registers it again at its next visitor"
+	case typeName == "mcaptchal":
+		return "a challenge of the mCaptcha module, which cannot be read without using it up"
+	case typeName == "mcaptbuck", typeName == "mcaptsafe", strings.HasPrefix(name, "timer:mcap:"):
+		return "bookkeeping of the mCaptcha module, which Seep does not need"
+	case typeName == "string" && strings.HasPrefix(name, "mcap:captcha:"):
+		return "a count of the mCaptcha module, which as a string would never leak"
+	case kinds[typeName] == nil:
+		return fmt.Sprintf("its type is %q, and only strings, hashes, lists, sets and sorted sets are carried", typeName)
+	default:
+		return ""
+	}
+}
+
+type fate int
+
+const (
+	pending fate = iota
+	copied
+	kept
+	gone
+	left
+)
+
+// maxChanges is how often a key may change under its reader before it is left.
+const maxChanges = 5
+
+// key is one key on its way.
+type key struct {
+	name string
+	fate fate
+	why  string // it was left
+
+	kind    *kind // nil if it has to be looked at again
+	length  int64
+	weight  int64 // at first an estimate
+	inParts bool  // it turned out too heavy for one request
+	changes int
+
+	words []any
+	ttl   int64 // in milliseconds, or -1 for none
+}
+
+// active reports whether the current attempt at the key goes on.
+func (k *key) active() bool { return k.fate == pending && k.kind != nil }
+
+func (k *key) leave(why string) { k.fate, k.why = left, why }
+
+// changed ends the current attempt, which has not seen the key at one moment.
+func (k *key) changed() {
+	k.kind = nil
+	if k.changes++; k.changes == maxChanges {
+		k.leave("it kept changing while it was read; run the import again when it is quiet")
+	}
+}
+
+// readable deals with the source's reply about the key, and reports whether it was no error.
+func (k *key) readable(reply error) bool {
+	switch {
+	case reply == nil:
+	case redis.HasErrorPrefix(reply, "WRONGTYPE"):
+		k.changed()
+	default:
+		k.leave(fmt.Sprintf("the source answered %q", reply))
+	}
+	return reply == nil
+}
+
+// setTTL takes the reply to PTTL.
+func (k *key) setTTL(ttl int64) {
+	if k.ttl = ttl; ttl < -1 {
+		k.fate = gone
+	}
+}
+
+// describe says why the key was left, in one short line whatever its name.
+func (k *key) describe(db int) string {
+	const shown = 200
+	if len(k.name) > shown {
+		return fmt.Sprintf("db %d %q... (%d bytes): %s", db, k.name[:shown], len(k.name), k.why)
+	}
+	return fmt.Sprintf("db %d %q: %s", db, k.name, k.why)
+}

@@ -1,0 +1,130 @@
+//go:build compat
+
+package migrate_test
+
+import (
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"seep/migrate"
+	"seep/test/clustertest"
+	"seep/test/oracle"
+	"seep/test/seeptest"
+)
+
+func startSeep(t *testing.T) string {
+	return oracle.Launch(t, seeptest.Binary(t), smallRequests...).Addr
+}
+
+func TestFromRedis(t *testing.T) {
+	source, target := oracle.Start(t, "--databases", "32").Addr, startSeep(t)
+	from := dial(t, source, 0)
+	names := append(fill(t, from), "log", "far", "far hash")
+	do(t, from, "PFADD", "log", "a")
+	do(t, from, "SET", "far", 1, "EX", 200*365*86400)
+	do(t, from, "HSET", "far hash", "f", 1)
+	do(t, from, "EXPIRE", "far hash", 200*365*86400)
+	do(t, from, "XADD", "stream", "*", "a", 1)
+	for name, n := range map[string]int{"small hash": 3, "big hash": bigLength} {
+		addCollection(t, from, "HSET", name, n)
+		do(t, from, "HEXPIRE", name, 3600, "FIELDS", 1, "0")
+	}
+	do(t, dial(t, source, 20), "SET", "high", 1)
+	do(t, from, "SCRIPT", "LOAD", "return 1")
+	do(t, from, "FUNCTION", "LOAD", "#!lua name=l\nredis.register_function('f', function() return 1 end)")
+
+	// The user of docs/migration.md, who cannot write.
+	do(t, from, "ACL", "SETUSER", "importer", "on", ">secret", "~*", "+@read", "+@transaction", "+@connection", "+info", "+cluster|slots")
+	options := between(source, target)
+	options.Source.Options.Username, options.Source.Options.Password = "importer", "secret"
+	run(t.Context(), options).want(t, migrate.Totals{Copied: int64(len(names)), Left: 4},
+		`"stream": its type is "stream"`, `"small hash": some of its fields`, `"big hash": some of its fields`, "db 20, all 1 keys")
+	wantSame(t, from, dial(t, target, 0), names...)
+	if refused := from.ACLLog(t.Context(), 10).Val(); len(refused) > 0 {
+		t.Errorf("the source refused %+v", refused[0])
+	}
+
+	im, err := migrate.Open(t.Context(), options)
+	must(t, err)
+	defer im.Close()
+	if im.Scripts != 1 || im.Functions != 1 {
+		t.Errorf("found %d scripts and %d functions", im.Scripts, im.Functions)
+	}
+}
+
+func TestKeysThatTheUserMayNotRead(t *testing.T) {
+	source, target := oracle.Start(t).Addr, startSeep(t)
+	from := dial(t, source, 0)
+	do(t, from, "MSET", "open", 1, "shut", 1)
+	do(t, from, "ACL", "SETUSER", "default", "resetkeys", "~open")
+	run(t.Context(), between(source, target)).want(t, migrate.Totals{Copied: 1, Left: 1}, `"shut": the source answered "NOPERM`)
+}
+
+func TestTTLBeyondSeepsRange(t *testing.T) {
+	source, target := oracle.Start(t).Addr, startSeep(t)
+	from, to := dial(t, source, 0), dial(t, target, 0)
+	do(t, from, "SET", "string", 1)
+	addCollection(t, from, "SADD", "small", 1)
+	addCollection(t, from, "SADD", "big", bigLength)
+	names := from.Keys(t.Context(), "*").Val()
+	for _, name := range names {
+		do(t, from, "PEXPIREAT", name, int64(1<<63-1))
+	}
+	run(t.Context(), between(source, target)).want(t, migrate.Totals{Copied: 3})
+	for _, name := range names {
+		if ttl, _ := to.Do(t.Context(), "TTL", name).Int64(); ttl < 100*365*86400 {
+			t.Errorf("%s has the TTL %d", name, ttl)
+		}
+	}
+}
+
+func TestRedisIsNoTarget(t *testing.T) {
+	a, b := oracle.Start(t).Addr, oracle.Start(t).Addr
+	run(t.Context(), between(a, b)).wantError(t, "it is not Seep")
+	run(t.Context(), between(a, a)).wantError(t, "the same server")
+}
+
+// startRedisCluster shares the slots among three primaries.
+func startRedisCluster(t *testing.T) (nodes []*redis.Client) {
+	var firstBus string
+	for i, slots := range [][2]int{{0, 5000}, {5001, 11000}, {11001, 16383}} {
+		bus := oracle.FreePort(t)
+		nodes = append(nodes, dial(t, oracle.Start(t, "--cluster-enabled", "yes", "--cluster-port", bus).Addr, 0))
+		do(t, nodes[i], "CLUSTER", "ADDSLOTSRANGE", slots[0], slots[1])
+		if i == 0 {
+			firstBus = bus
+			run(t.Context(), between(nodes[0].Options().Addr, nodes[0].Options().Addr)).wantError(t, "no node of its cluster serves slot 5001")
+			continue
+		}
+		host, port, _ := net.SplitHostPort(nodes[0].Options().Addr)
+		do(t, nodes[i], "CLUSTER", "MEET", host, port, firstBus)
+	}
+	for _, n := range nodes {
+		clustertest.Await(t, "the Redis Cluster", func() bool { return strings.Contains(n.ClusterInfo(t.Context()).Val(), "cluster_state:ok") })
+	}
+	return nodes
+}
+
+func TestFromRedisCluster(t *testing.T) {
+	nodes := startRedisCluster(t)
+	source := nodes[1].Options().Addr
+	from := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{source}, Protocol: 2})
+	t.Cleanup(func() { _ = from.Close() })
+	names := fill(t, from)
+	lone, c := startSeep(t), clustertest.Start(t, 3, smallRequests...)
+	for target, front := range map[string]string{lone: lone, c.Nodes[0].Addr: c.Nodes[0].Plain} {
+		run(t.Context(), between(source, target)).want(t, migrate.Totals{Copied: int64(len(names))})
+		wantSame(t, from, dial(t, front, 0), names...)
+	}
+
+	options := between(source, lone)
+	at(options.Source.Options, "SCAN", 1, func() {
+		for _, n := range []int{2, 0, 1} { // slot 1 has no keys
+			nodes[n].Do(t.Context(), "CLUSTER", "SETSLOT", 1, "NODE", nodes[2].ClusterMyID(t.Context()).Val())
+		}
+	})
+	run(t.Context(), options).wantError(t, "slots of the source moved")
+}

@@ -1,0 +1,220 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"seep/slot"
+)
+
+const (
+	// greetingTimeout is how long a server has to show that it is there.
+	greetingTimeout = 5 * time.Second
+	// replyTimeout leaves time for the longest value on a slow link.
+	replyTimeout = time.Minute
+)
+
+// Side tells the source from the target.
+type Side string
+
+// The two sides of an import.
+const (
+	SourceSide Side = "source"
+	TargetSide Side = "target"
+)
+
+// ServerError is a failure to talk to one of the servers.
+type ServerError struct {
+	Side    Side
+	Address string
+	Err     error
+}
+
+func (e *ServerError) Error() string { return fmt.Sprintf("%s %s: %v", e.Side, e.Address, e.Err) }
+func (e *ServerError) Unwrap() error { return e.Err }
+
+// servers is one side of an import: a lone server or a cluster.
+//
+// It does its own routing. A cluster client knows only database 0, and would
+// send a write on to a node whose clock its deadline was not made for.
+type servers struct {
+	side      Side
+	seed      redis.Options
+	clustered bool
+
+	mu      sync.Mutex // guards the rest
+	spans   layout
+	clients map[endpoint]*redis.Client
+}
+
+type endpoint struct {
+	address string
+	db      int
+}
+
+func newServers(side Side, seed *redis.Options) *servers {
+	s := &servers{side: side, seed: *seed, clients: make(map[endpoint]*redis.Client)}
+	s.seed.Protocol = 2 // in which every value is a string or a flat list of them
+	s.seed.MaxRetries, s.seed.DialerRetries = -1, 1
+	s.seed.DialTimeout, s.seed.ReadTimeout, s.seed.WriteTimeout = greetingTimeout, replyTimeout, replyTimeout
+	s.seed.ContextTimeoutEnabled = true
+	return s
+}
+
+// connect finds the nodes, and returns the facts of the one that was named.
+func (s *servers) connect(ctx context.Context) (facts, error) {
+	seed, err := s.info(ctx, s.seed.Addr)
+	if err != nil {
+		return nil, err
+	}
+	s.clustered = seed["cluster_enabled"] == "1"
+	s.spans = layout{{slot.Count - 1, s.seed.Addr}}
+	return seed, s.loadLayout(ctx)
+}
+
+func (s *servers) client(at endpoint) *redis.Client {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.clients[at] == nil {
+		options := s.seed
+		if at.address != options.Addr {
+			options.Network, options.Addr = "tcp", at.address
+		}
+		options.DB = at.db
+		s.clients[at] = redis.NewClient(&options)
+	}
+	return s.clients[at]
+}
+
+func (s *servers) close() {
+	for _, client := range s.clients {
+		_ = client.Close() // every reply has been read
+	}
+}
+
+func (s *servers) failed(address string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &ServerError{s.side, address, err}
+}
+
+func (s *servers) info(ctx context.Context, address string) (facts, error) {
+	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
+	defer cancel()
+	sections, err := s.client(endpoint{address: address}).InfoMap(ctx).Result()
+	all := make(facts)
+	for _, fields := range sections {
+		maps.Copy(all, fields)
+	}
+	if all["loading"] == "1" {
+		err = errors.New("it is still loading its data; try again when it is ready")
+	}
+	return all, s.failed(address, err)
+}
+
+// layout says which primary serves which slots. Its spans are in order, and
+// leave no gap. It is never modified.
+type layout []span
+
+type span struct {
+	last    int
+	address string
+}
+
+func (l layout) owner(name string) string {
+	i, _ := slices.BinarySearchFunc(l, slot.Of([]byte(name)), func(s span, n int) int { return s.last - n })
+	return l[i].address
+}
+
+func (l layout) primaries() (addresses []string) {
+	for _, s := range l {
+		addresses = append(addresses, s.address)
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+func (s *servers) layout() layout {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.spans
+}
+
+// loadLayout takes a cluster's layout from the first of its nodes that answers.
+func (s *servers) loadLayout(ctx context.Context) (err error) {
+	if !s.clustered {
+		return nil
+	}
+	for _, address := range append([]string{s.seed.Addr}, s.layout().primaries()...) {
+		var spans layout
+		if spans, err = s.askLayout(ctx, address); err == nil {
+			s.mu.Lock()
+			s.spans = spans
+			s.mu.Unlock()
+			return nil
+		}
+		err = s.failed(address, err)
+	}
+	return err
+}
+
+func (s *servers) askLayout(ctx context.Context, address string) (spans layout, err error) {
+	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
+	defer cancel()
+	ranges, err := s.client(endpoint{address: address}).ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 6 has no CLUSTER SHARDS
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(ranges, func(a, b redis.ClusterSlot) int { return cmp.Compare(a.Start, b.Start) })
+	next := 0
+	for _, r := range ranges {
+		if r.Start != next || len(r.Nodes) == 0 {
+			break
+		}
+		primary := r.Nodes[0].Addr
+		if host, port, _ := net.SplitHostPort(primary); host == "" { // which means the host that was asked
+			host, _, _ = net.SplitHostPort(address)
+			primary = net.JoinHostPort(host, port)
+		}
+		spans, next = append(spans, span{r.End, primary}), r.End+1
+	}
+	if next != slot.Count {
+		return nil, fmt.Errorf("no node of its cluster serves slot %d", next)
+	}
+	return spans, nil
+}
+
+// pipeline sends the commands that fill queues, and returns an error only if
+// some did not get their reply. The replies that are errors stay in the commands.
+func pipeline(ctx context.Context, client redis.Cmdable, fill func(redis.Pipeliner)) error {
+	p := client.Pipeline()
+	fill(p)
+	commands, err := p.Exec(ctx)
+	if !isReply(err) {
+		return err
+	}
+	for _, command := range commands {
+		if isReply(command.Err()) {
+			err = nil // else it came from setting up the connection
+		} else if command.Err() != nil {
+			return command.Err()
+		}
+	}
+	return err
+}
+
+// isReply reports whether err is what a server answered.
+func isReply(err error) bool {
+	_, ok := errors.AsType[redis.Error](err)
+	return ok
+}

@@ -35,6 +35,7 @@ func (n *Node) openCluster(o Options, engine *commands.Options) error {
 		bus.Close()
 		return err
 	}
+	persist.WarnOfRedisFiles(settings, o.Logger)
 	n.Cluster, n.data = c, member{c}
 	engine.Topology, engine.Persistence = c, c.Persistence()
 	engine.Network = c.Relay()

@@ -89,6 +89,7 @@ func Open(opts Options) (*Keeper, error) {
 	k.ctx, k.stop = context.WithCancel(context.Background())
 	k.newest = origin
 	k.describeRisks(settings)
+	WarnOfRedisFiles(settings, opts.Logger)
 	if settings.AppendOnly || len(settings.Save) > 0 || HoldsData(settings.Dir) {
 		if err := k.openDir(); err != nil {
 			return nil, err
@@ -115,12 +116,6 @@ func (k *Keeper) describeRisks(settings *config.Settings) {
 		log.Warn("appendonly is no, so there is no log: a crash loses every count since the last snapshot, and lets blocked callers back in")
 	default:
 		log.Warn(`appendonly is no and save is "", so nothing is stored unless a client asks: any restart loses every change since, and lets blocked callers back in`)
-	}
-	for _, name := range []string{"dump.rdb", "appendonly.aof", "appendonlydir"} {
-		path := filepath.Join(settings.Dir, name)
-		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-			log.Warn("Seep does not load Redis's files, and leaves this one untouched", "path", path)
-		}
 	}
 }
 

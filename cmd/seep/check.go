@@ -2,16 +2,15 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
-	"seep/config"
+	"seep/cluster"
 	"seep/persist"
 )
-
-var errCheckUsage = errors.New("usage: seep check [DIR] [--salvage NEW_DIR]")
 
 // check verifies a data directory, or salvages it into a new one.
 func check(args []string, out io.Writer) error {
@@ -19,10 +18,17 @@ func check(args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	verify := persist.Check
+	if _, err := os.Stat(filepath.Join(dir, persist.ClusterFile)); err == nil {
+		if salvageTo != "" {
+			return fmt.Errorf("%s is a cluster node's, which is not salvaged: replace the node, or see seep cluster recover --help", dir)
+		}
+		verify = cluster.Check
+	}
 	if salvageTo != "" {
 		return salvage(dir, salvageTo, out)
 	}
-	report, err := persist.Check(dir)
+	report, err := verify(dir)
 	if err != nil {
 		return err
 	}
@@ -40,19 +46,22 @@ func check(args []string, out io.Writer) error {
 }
 
 func parseCheck(args []string) (dir, salvageTo string, err error) {
-	flags := flag.NewFlagSet("check", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.StringVar(&salvageTo, "salvage", "", "")
-	flags.StringVar(&dir, "dir", "", "") // as the server spells it
-	if err = flags.Parse(args); err == nil && flags.NArg() > 0 && dir == "" {
-		dir = flags.Arg(0)
-		err = flags.Parse(flags.Args()[1:])
+	args, err = cutOptions(args, map[string]*string{"--salvage": &salvageTo, "--dir": &dir}) // the latter as the server spells it
+	if err != nil {
+		return "", "", err
 	}
-	if err != nil || flags.NArg() > 0 {
-		return "", "", errCheckUsage
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "-") {
+			name, _, _ := strings.Cut(arg, "=")
+			return "", "", fmt.Errorf("unknown flag %s; %w", quoteWord(name), errUsage)
+		}
+		if dir != "" {
+			return "", "", fmt.Errorf("more than one directory; %w", errUsage)
+		}
+		dir = arg
 	}
 	if dir == "" {
-		settings, _, err := config.Load(nil, os.Environ())
+		settings, err := loadSettings(nil)
 		if err != nil {
 			return "", "", err
 		}

@@ -2,11 +2,18 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"seep/persist/disk"
+	"seep/persist/disk/disktest"
+	"seep/test/clustertest"
+	"seep/test/oracle"
 	"seep/test/seeptest"
 )
 
@@ -49,5 +56,45 @@ func TestCheck(t *testing.T) {
 	}
 	if n := s.Client(2).Get(t.Context(), "n").Val(); n != "1" {
 		t.Errorf("the salvaged n is %q", n)
+	}
+}
+
+func TestCheckOfAClusterNode(t *testing.T) {
+	t.Parallel()
+	s := seeptest.New(t)
+	disktest.Files{"dump.rdb": []byte("REDIS0013")}.Write(t, s.Dir)
+	must(t, s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t)))
+	if !strings.Contains(s.Log(), "seep import unix://") {
+		t.Errorf("the log does not say what to do with dump.rdb:\n%s", s.Log())
+	}
+	clustertest.Await(t, "a write", func() bool { return s.Client(2).Incr(t.Context(), "n").Err() == nil })
+	must(t, s.Client(2).Save(t.Context()).Err())
+	check := func(args ...string) string {
+		var out strings.Builder
+		err := run(append([]string{"check"}, args...), &out)
+		return fmt.Sprint(out.String(), err)
+	}
+	wantOutput(t, check(s.Dir), "in use by another seep process")
+	s.Stop()
+
+	whole := disktest.Read(t, s.Dir)
+	wantOutput(t, check(s.Dir), "of group 0", "is whole\n<nil>")
+	wantOutput(t, check(s.Dir, "--salvage", t.TempDir()), "seep cluster recover")
+	if !reflect.DeepEqual(whole, disktest.Read(t, s.Dir)) {
+		t.Error("the check has changed the directory")
+	}
+	for name, content := range whole {
+		if !strings.HasPrefix(name, "group-") && !strings.HasSuffix(name, ".wal") {
+			continue
+		}
+		flipped, missing := maps.Clone(whole), maps.Clone(whole)
+		flipped[name] = slices.Clone(content)
+		flipped[name][disk.StampSize+10] ^= 1
+		delete(missing, name)
+		for _, files := range []disktest.Files{flipped, missing} {
+			dir := t.TempDir()
+			files.Write(t, dir)
+			wantOutput(t, check(dir), "damaged  ", name, "replace this node")
+		}
 	}
 }

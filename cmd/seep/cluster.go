@@ -1,40 +1,19 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 
 	"seep/cluster"
 	"seep/cluster/roster"
-	"seep/config"
-	"seep/node"
 )
-
-var errClusterUsage = errors.New(`usage, each followed by [FILE.conf] [--SETTING VALUE ...]:
-  seep cluster status [HOST:PORT]
-  seep cluster remove HOST:PORT [--via HOST:PORT]
-  seep cluster recover OLD_DIR... [--allow-missing-groups] --dir NEW_DIR --cluster-peers HOST:PORT`)
-
-// clusterCommand runs the subcommands that look after a cluster.
-func clusterCommand(args []string, out io.Writer) error {
-	subcommands := map[string]func([]string, io.Writer) error{"status": showStatus, "remove": removeNode, "recover": recoverCluster}
-	if len(args) == 0 || subcommands[args[0]] == nil {
-		return errClusterUsage
-	}
-	return subcommands[args[0]](args[1:], out)
-}
 
 // showStatus asks the node at the address that args start with, or else the one on this machine.
 func showStatus(args []string, out io.Writer) error {
@@ -60,40 +39,14 @@ func showStatus(args []string, out io.Writer) error {
 }
 
 func askStatus(node *redis.Options) (status cluster.Status, err error) {
-	encoded, err := ask(node, "CLUSTER", "STATUS")
+	quick := *node
+	quick.ReadTimeout = answerTimeout
+	encoded, err := ask(&quick, "CLUSTER", "STATUS")
 	if err != nil {
-		return status, fmt.Errorf("%s: %w", node.Addr, err)
+		return status, fmt.Errorf("%s: %w", node.Addr, nodeAdvice.explain(err, node.TLSConfig != nil))
 	}
 	err = json.Unmarshal([]byte(encoded), &status)
 	return status, err
-}
-
-// ask sends a node one command.
-func ask(node *redis.Options, command ...any) (string, error) {
-	client := redis.NewClient(node)
-	defer client.Close() //nolint:errcheck // the reply has been read by then
-	return client.Do(context.Background(), command...).Text()
-}
-
-// nodeOptions says how to reach the node at an address, or without one the node
-// on this machine. The settings in args give password and certificates.
-func nodeOptions(address string, args []string) (*redis.Options, error) {
-	s, _, err := config.Load(args, os.Environ())
-	if err != nil {
-		return nil, err
-	}
-	if address == "" {
-		address = net.JoinHostPort(localHost(s.Bind), strconv.Itoa(s.ClientPort()))
-	}
-	secure, err := node.ClusterTLS(s)
-	if err != nil {
-		return nil, err
-	}
-	logging.Disable()
-	return &redis.Options{
-		Addr: address, Password: s.RequirePass, TLSConfig: secure,
-		MaxRetries: -1, DialerRetries: 1, ReadTimeout: 10 * s.ClusterElectionTimeout,
-	}, nil
 }
 
 func describeCluster(s cluster.Status) string {

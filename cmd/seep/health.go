@@ -4,20 +4,17 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"time"
-
-	"seep/config"
 )
 
 // health checks that the server on this machine answers. The image has no
 // other program to do that with.
-func health(args []string) error {
-	const timeout = 3 * time.Second
-	s, _, err := config.Load(args, os.Environ())
+func health(args []string, _ io.Writer) error {
+	s, err := loadSettings(args)
 	if err != nil {
 		return err
 	}
@@ -28,12 +25,19 @@ func health(args []string) error {
 	case s.Port == 0:
 		return errors.New("the health check needs port or unixsocket")
 	}
-	conn, err := net.DialTimeout(network, address, timeout)
+	if err := ping(network, address); err != nil {
+		return fmt.Errorf("%s: %w", address, advice{tls: "give the plain port or unixsocket"}.explain(err, false))
+	}
+	return nil
+}
+
+func ping(network, address string) error {
+	conn, err := net.DialTimeout(network, address, answerTimeout)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
+	if err := conn.SetDeadline(time.Now().Add(answerTimeout)); err != nil {
 		return err
 	}
 	if _, err := fmt.Fprint(conn, "PING\r\n"); err != nil {
@@ -42,7 +46,7 @@ func health(args []string) error {
 	reply, err := bufio.NewReader(conn).ReadString('\n')
 	// To be asked for the password is an answer too, and the check need not know it.
 	if err == nil && !strings.HasPrefix(reply, "+PONG") && !strings.HasPrefix(reply, "-NOAUTH") {
-		return fmt.Errorf("%s answered %q", address, strings.TrimSpace(reply))
+		return fmt.Errorf("it answered %q", strings.TrimSpace(reply))
 	}
 	return err
 }

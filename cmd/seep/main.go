@@ -1,57 +1,70 @@
 // Seep is a server that speaks the Redis protocol, made for counting requests
 // over time and limiting them.
+//
+// Errors never repeat an argument that might hold a password.
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
-	"seep/config"
+	"github.com/redis/go-redis/v9/logging"
 )
 
 // version is set by the build.
 var version = "dev"
 
-const usage = `Seep counts requests over time and limits them. It speaks the Redis protocol.
-
-Usage:
-  seep [FILE.conf] [--SETTING VALUE ...]   run the server
-  seep health [FILE.conf] [--SETTING ...]  exit with 0 if the server with those settings answers
-  seep check [DIR] [--salvage NEW_DIR]     verify a data directory, or copy what is left of it
-  seep cluster status [HOST:PORT] [--SETTING ...]  show the nodes, groups, leaders and lag of a cluster
-  seep cluster remove HOST:PORT [--via HOST:PORT]  move a node's groups to the others, and take it out
-  seep cluster recover OLD_DIR... [--SETTING ...]  start a new cluster from what is left of an old one
-  seep --help | --version
-
-`
+// statusIncomplete is the exit status of an import that ran to its end and
+// could not carry everything. 2 is that of a panic.
+const statusIncomplete = 3
 
 func main() {
+	logging.Disable() // go-redis would log what it also returns
 	if err := run(os.Args[1:], os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "seep:", err)
+		if errors.Is(err, errIncomplete) {
+			os.Exit(statusIncomplete)
+		}
 		os.Exit(1)
 	}
 }
 
 func run(args []string, out io.Writer) error {
-	first := ""
-	if len(args) > 0 {
-		first = args[0]
-	}
-	switch first {
-	case "--help", "-h", "help":
-		_, err := io.WriteString(out, usage)
-		config.Usage(out)
-		return err
-	case "--version", "-v", "version":
+	if len(args) > 0 && args[0] == "version" || hasFlag(args, "--version", "-v") {
 		_, err := fmt.Fprintln(out, "seep", version)
 		return err
-	case "health":
-		return health(args[1:])
-	case "check":
-		return check(args[1:], out)
-	case "cluster":
-		return clusterCommand(args[1:], out)
+	}
+	help := hasFlag(args, "--help", "-h")
+	if len(args) > 0 && args[0] == "help" {
+		help, args = true, args[1:]
+	}
+	for _, c := range commands {
+		words := strings.Fields(c.name)
+		if len(args) < len(words) || !slices.Equal(args[:len(words)], words) {
+			continue
+		}
+		if help {
+			return c.writeHelp(out)
+		}
+		err := c.run(args[len(words):], out)
+		if errors.Is(err, errUsage) {
+			return fmt.Errorf("%w: %s", err, c.synopsis())
+		}
+		return err
+	}
+	switch {
+	case len(args) > 0 && args[0] == "cluster" && help:
+		return writeCommands(out, "cluster ")
+	case len(args) > 0 && args[0] == "cluster":
+		return unknownCommand("cluster ", args[1:])
+	case startsWithStray(args):
+		return unknownCommand("", args)
+	case help:
+		return writeHelp(out)
 	default:
 		return serve(args)
 	}

@@ -5,28 +5,26 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"os"
 	"slices"
 	"strings"
 
 	"seep/cluster"
-	"seep/config"
 )
 
 const allowMissingFlag = "--allow-missing-groups"
 
 // recoverCluster makes a new cluster's first directory from those that args start with.
 func recoverCluster(args []string, out io.Writer) error {
-	rest := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == allowMissingFlag })
+	rest, allowMissing := cutSwitch(args, allowMissingFlag)
 	dirs := slices.IndexFunc(rest, func(arg string) bool { return strings.HasPrefix(arg, "-") || strings.HasSuffix(arg, ".conf") })
 	if dirs < 1 {
-		return errClusterUsage
+		return fmt.Errorf("expected the old directories, and then the new node's settings; %w", errUsage)
 	}
-	settings, _, err := config.Load(rest[dirs:], os.Environ())
+	settings, err := loadSettings(rest[dirs:])
 	if err != nil {
 		return err
 	}
-	groups, err := cluster.Recover(settings, rest[:dirs], len(rest) < len(args))
+	groups, err := cluster.Recover(settings, rest[:dirs], allowMissing)
 	missing := errors.Is(err, cluster.ErrGroupsMissing)
 	if err != nil && !missing {
 		return err

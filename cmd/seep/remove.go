@@ -25,12 +25,17 @@ const (
 // removeNode takes the node at the address that args start with out of its
 // cluster, and returns once every group is where it should be.
 func removeNode(args []string, out io.Writer) error {
-	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
-		return errClusterUsage
+	var via string
+	args, err := cutOptions(args, map[string]*string{"--via": &via})
+	if err != nil {
+		return err
 	}
-	address, settings, via := args[0], args[1:], ""
-	if i := slices.Index(settings, "--via"); i >= 0 && i+1 < len(settings) {
-		via, settings = settings[i+1], slices.Concat(settings[:i], settings[i+2:])
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
+		return fmt.Errorf("expected the address of the node; %w", errUsage)
+	}
+	address, settings := args[0], args[1:]
+	if err := checkAddress(address); err != nil {
+		return err
 	}
 	seed, err := nodeOptions(cmp.Or(via, address), settings)
 	if err != nil {
@@ -41,7 +46,7 @@ func removeNode(args []string, out io.Writer) error {
 		err = fmt.Errorf("%s is not a member of a cluster", seed.Addr)
 	}
 	if err != nil && via == "" {
-		return fmt.Errorf("%w\nif the node is gone, name another with --via HOST:PORT", err)
+		return fmt.Errorf("%w; if the node is gone, name another with --via HOST:PORT", err)
 	} else if err != nil {
 		return err
 	}

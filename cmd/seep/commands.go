@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"seep/config"
+)
+
+// errUsage is followed by the command's synopsis when it is shown.
+var errUsage = errors.New("usage")
+
+// A command is something that seep does other than serve.
+type command struct {
+	name, arguments, summary string
+	details                  string
+	run                      func(args []string, out io.Writer) error
+}
+
+const aboutSettings = `SETTINGS are [FILE.conf] [--SETTING VALUE ...] and the environment, as for the
+server; seep --help lists them.`
+
+const aboutReaching = aboutSettings + ` They give the password, the certificates
+(with --tls-cluster yes) and, if no address is named, the port on this machine.`
+
+var commands = []command{
+	{"health", "[SETTINGS]", "exit with 0 if the server on this machine answers", aboutSettings, health},
+	{"check", "[DIR] [--salvage NEW_DIR]", "verify a stopped server's data directory, and change nothing in it", `
+  DIR                the server's dir, if left out
+  --salvage NEW_DIR  copy what is left of a lone node's data into a new directory`, check},
+	{"import", "URL [--to HOST:PORT] [--replace] [SETTINGS]", "copy the keys of a running Redis, with their TTLs, into a running Seep", `
+  URL                   redis://[USER:PASSWORD@]HOST[:PORT][/DB], the same with
+                        rediss:// for TLS, or unix:///PATH[?db=DB]. Any node of a
+                        cluster will do. Without DB, all databases are copied
+  --to HOST:PORT        the Seep, or any node of its cluster
+  --replace             overwrite the keys that Seep has already
+  --source-cacert FILE  for rediss://, the authority to trust
+  --source-cert FILE    for rediss://, a client certificate
+  --source-key FILE     and its key
+
+` + userVariable + ` and ` + passwordVariable + ` stand in for those of the URL.
+What cannot be carried is listed on standard output, and the exit status is then 3.
+
+` + aboutReaching, importKeys},
+	{"cluster status", "[HOST:PORT] [SETTINGS]", "show the nodes, groups, leaders and lag of a cluster", `
+The exit status is 1 unless all slots are served.
+
+` + aboutReaching, showStatus},
+	{"cluster remove", "HOST:PORT [--via HOST:PORT] [SETTINGS]", "move a node's groups to the others, and take it out", `
+  --via HOST:PORT  the node to ask, if the one to be removed is gone
+
+` + aboutReaching, removeNode},
+	{"cluster recover", "OLD_DIR... [" + allowMissingFlag + "] --dir NEW_DIR --cluster-peers HOST:PORT [SETTINGS]",
+		"start a new cluster from what is left of an old one", `
+  ` + allowMissingFlag + `  give up the keys of groups that no OLD_DIR has
+
+` + aboutSettings + ` Give those that the new node will have.`, recoverCluster},
+}
+
+func (c command) synopsis() string { return "seep " + c.name + " " + c.arguments }
+
+func (c command) writeHelp(out io.Writer) error {
+	_, err := fmt.Fprintf(out, "Usage: %s\n      %s\n\n%s\n", c.synopsis(), c.summary, strings.TrimPrefix(c.details, "\n"))
+	return err
+}
+
+func writeHelp(out io.Writer) error {
+	_, err := io.WriteString(out, `Seep counts requests over time and limits them. It speaks the Redis protocol.
+
+Usage:
+  seep [FILE.conf] [--SETTING VALUE ...]
+      run the server
+`)
+	err = errors.Join(err, writeCommands(out, ""))
+	_, printErr := io.WriteString(out, "  seep help [COMMAND]\n  seep --version\n\n")
+	config.Usage(out)
+	return errors.Join(err, printErr)
+}
+
+// writeCommands lists the commands whose names start with prefix.
+func writeCommands(out io.Writer, prefix string) error {
+	var text []byte
+	for _, c := range commands {
+		if strings.HasPrefix(c.name, prefix) {
+			text = fmt.Appendf(text, "  %s\n      %s\n", c.synopsis(), c.summary)
+		}
+	}
+	_, err := out.Write(text)
+	return err
+}
+
+// unknownCommand explains args, which came after prefix and name no command.
+func unknownCommand(prefix string, args []string) error {
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
+		return fmt.Errorf("expected a command after %s; see seep %s--help", strings.TrimSpace(prefix), prefix)
+	}
+	problem := "unknown command " + quoteWord(args[0])
+	for _, c := range commands {
+		for word := range strings.FieldsSeq(strings.TrimPrefix(c.name, prefix)) {
+			if levenshtein.ComputeDistance(strings.ToLower(args[0]), word) <= 2 {
+				before, _, _ := strings.Cut(c.name, word)
+				return fmt.Errorf("%s; did you mean seep %s?", problem, before+word)
+			}
+		}
+	}
+	return fmt.Errorf("%s; see seep %s--help", problem, prefix)
+}

@@ -66,6 +66,7 @@ func (s *Session) Refuse(reason error) {
 func (s *Session) Replies() []byte {
 	b, l := &s.batch, &s.ledger
 	l.shareTime(s.engine.steady())
+	s.postLines()
 	replies := b.reply.Buf
 	if failures := b.wait(); failures != nil {
 		replies = s.replace(failures)

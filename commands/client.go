@@ -119,7 +119,9 @@ func describeClients(c *Call, sessions []*Session) error {
 	var text strings.Builder
 	for _, s := range sessions {
 		p, flags, last := s.readProfile(), "N", "NULL"
-		if p.queued >= 0 {
+		if p.monitoring {
+			flags = "O"
+		} else if p.queued >= 0 {
 			flags = "x"
 		}
 		if p.lastCommand != nil {

@@ -36,7 +36,7 @@ var clusterFamily = family{title: "Cluster", group: "cluster", category: "connec
 			summary: "Returns the nodes, groups, leaders and lag, in JSON." + onlyInCluster},
 		{name: "remove", arity: 3, flags: admin | noScript | noMulti, run: clustered(clusterRemove),
 			syntax: "id", summary: "Starts to take a node out of the cluster, as `seep cluster remove` does." + onlyInCluster},
-		{name: "busport", arity: 2, flags: noAuth, run: clustered(clusterBusPort),
+		{name: "busport", arity: 2, flags: admin | noAuth, run: clustered(clusterBusPort),
 			summary: "Returns the port at which other nodes reach this one." + onlyInCluster},
 	}},
 	{name: "readonly", arity: 1, flags: fast, run: clustered(replyOK),

@@ -18,7 +18,7 @@ var commandCommands = []command{
 		syntax: "[command-name [command-name ...]]", summary: "Returns the summary and arguments of commands."},
 	{name: "list", arity: -2, run: commandList,
 		syntax: "[FILTERBY <MODULE module-name|ACLCAT category|PATTERN pattern>]", summary: "Returns the names of commands."},
-	{name: "getkeys", arity: -3, run: commandGetKeys,
+	{name: "getkeys", arity: -3, run: commandGetKeys, harmless: harmlessInRequest,
 		syntax: "command [arg [arg ...]]", summary: "Returns the keys in a request."},
 }
 
@@ -214,7 +214,7 @@ func commandList(c *Call) error {
 }
 
 func commandGetKeys(c *Call) error {
-	cmd := c.session.engine.table.lookUp(c.Arg(0))
+	cmd := c.session.engine.table.find(c.Args)
 	switch {
 	case cmd == nil:
 		return errors.New("ERR Invalid command specified")

@@ -16,9 +16,9 @@ var connectionFamily = family{title: "Connection", group: "connection", category
 		syntax: "[message]", summary: "Returns PONG, or the message."},
 	{name: "echo", arity: 2, flags: fast, run: echo,
 		syntax: "message", summary: "Returns the message."},
-	{name: "hello", arity: -1, flags: noScript | fast | noAuth, run: hello,
+	{name: "hello", arity: -1, flags: noScript | fast | noAuth, run: hello, harmless: harmlessInHello,
 		syntax: "[protover [AUTH username password] [SETNAME clientname]]", summary: "Chooses RESP2 or RESP3, and describes the server."},
-	{name: "auth", arity: -2, flags: noScript | fast | noAuth, run: auth,
+	{name: "auth", arity: -2, flags: noScript | fast | noAuth, run: auth, harmless: noneHarmless,
 		syntax: "[username] password", summary: "Gives the password. The only user is `default`."},
 	{name: "select", arity: 2, flags: fast, run: selectDB,
 		syntax: "index", summary: "Chooses a database."},
@@ -154,6 +154,7 @@ func quit(c *Call) error {
 func reset(c *Call) error {
 	s := c.session
 	s.endMulti()
+	s.stopMonitor()
 	s.tracking = nil
 	s.db, c.Reply.Proto = 0, 2
 	s.authenticated = s.authenticated && s.engine.Settings.Current().RequirePass == ""

@@ -130,6 +130,7 @@ func (d *deputy) run(errands []relay.Errand) []byte {
 		d.outcomes = append(d.outcomes, outcome)
 		b.endReply()
 	}
+	d.postLines()
 	failures := b.wait()
 	const perErrand = 4
 	answer, start := make([]byte, 0, len(b.reply.Buf)+perErrand*len(errands)), 0

@@ -76,7 +76,7 @@ func (s *Session) dispatch(args [][]byte) (err error) {
 	if s.multi != nil && cmd.flags&immediate == 0 {
 		return s.enqueue(cmd, args)
 	}
-	if cmd.flags&fast == 0 || len(args) > quickWords {
+	if cmd.flags&fast == 0 || len(args) > quickWords || s.view.closely {
 		return s.observe(cmd, args)
 	}
 	// A deputy's requests are counted by the node that their client is on.
@@ -187,6 +187,7 @@ func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) (failure
 	if s.tracking != nil {
 		s.tracking.note(cmd, args)
 	}
+	s.showBefore(cmd, args)
 	s.depth++
 	err := s.tx.Try(func() error {
 		c := s.prepare(cmd, args, reply)
@@ -199,7 +200,7 @@ func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) (failure
 		return c.run()
 	})
 	s.depth--
-	s.noteNested(cmd, outcomeOf(err, reply.Buf[start:]))
+	s.noteNested(cmd, args, outcomeOf(err, reply.Buf[start:]))
 	if err != nil {
 		reply.Rewind(start)
 		s.hits.Rewind(hits)

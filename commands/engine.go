@@ -62,6 +62,9 @@ type Engine struct {
 	// Buffers is the bytes that all connections hold, as their server counts them.
 	Buffers atomic.Int64
 
+	feed    feed
+	slowLog slowLog
+
 	table   *table
 	scripts *script.Engine
 	runID   string

@@ -25,6 +25,7 @@ var infoSections = []struct {
 	{"Memory", memoryInfo},
 	{"Persistence", persistenceInfo},
 	{"Stats", statsInfo},
+	{"Pockets", pocketsInfo},
 	{"Replication", replicationInfo},
 	{"CPU", cpuInfo},
 	{"Modules", modulesInfo},
@@ -38,6 +39,7 @@ var infoSections = []struct {
 type infoText struct {
 	strings.Builder
 	stats Stats
+	sizes []store.Size // by database, once they have been asked for
 }
 
 var lineEnds = strings.NewReplacer("\r", " ", "\n", " ")
@@ -199,11 +201,17 @@ func clusterInfo(c *Call, t *infoText) error {
 	return nil
 }
 
-func keyspaceInfo(c *Call, t *infoText) error {
-	if c.session.engine.Persistence.Status().Unlogged {
+// measure fills in the sizes of the databases, if they can be had.
+func (t *infoText) measure(c *Call) error {
+	switch e := c.session.engine; {
+	case t.sizes != nil:
+		return nil
+	case e.Persistence.Status().Unlogged:
 		return nil // the counts would fail the whole reply, just when it is needed
+	case e.groups > 0 && c.session.depth > 0:
+		return nil // a transaction holds only one of the node's stores
 	}
-	var sizes [store.Databases]store.Size
+	sizes := make([]store.Size, store.Databases)
 	for shard := range store.Shards {
 		err := c.peekShard(shard, func() {
 			for db := range sizes {
@@ -214,8 +222,29 @@ func keyspaceInfo(c *Call, t *infoText) error {
 			return err
 		}
 	}
-	c.session.plain.addSizes(sizes[:])
-	for db, size := range sizes {
+	t.sizes = sizes
+	return nil
+}
+
+func pocketsInfo(c *Call, t *infoText) error {
+	if err := t.measure(c); t.sizes == nil {
+		return err
+	}
+	hits, pockets := int64(0), 0
+	for _, size := range t.sizes {
+		hits, pockets = hits+size.PendingHits, pockets+size.Pockets
+	}
+	t.field("pending_hits", hits)
+	t.field("pockets", pockets)
+	return nil
+}
+
+func keyspaceInfo(c *Call, t *infoText) error {
+	if err := t.measure(c); t.sizes == nil {
+		return err
+	}
+	c.session.plain.addSizes(t.sizes)
+	for db, size := range t.sizes {
 		if size.Keys > 0 {
 			// Parsers expect avg_ttl. As in Redis, 0 says that there is no estimate.
 			t.field("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", size.Keys, size.Expiring))

@@ -16,6 +16,8 @@ var keyFamily = family{title: "Keys", group: "generic", category: "keyspace", co
 		syntax: "key [key ...]", summary: "Deletes keys."},
 	{name: "exists", arity: -2, flags: readOnly | fast, keys: allKeys, run: countKeys((*store.Key).Exists),
 		syntax: "key [key ...]", summary: "Counts the keys that exist."},
+	{name: "touch", arity: -2, flags: readOnly | fast, keys: allKeys, run: countKeys((*store.Key).Exists),
+		syntax: "key [key ...]", summary: "Marks keys as used, for eviction, and counts those that exist."},
 	{name: "type", arity: 2, flags: readOnly | fast, keys: oneKey, run: keyType,
 		syntax: "key", summary: "Returns the type of a key."},
 	{name: "rename", arity: 3, flags: write, keys: twoKeys, run: rename,

@@ -90,10 +90,11 @@ func (s *sheet) of(cmd *command) *entry {
 }
 
 // count notes a call, and how it ended.
-func (s *sheet) count(cmd *command, err error) {
+func (s *sheet) count(cmd *command, err error) *entry {
 	e := s.of(cmd)
 	e.calls++
 	e.fail(err)
+	return e
 }
 
 // fail notes the error, if any, of a call that has been counted.

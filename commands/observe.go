@@ -11,63 +11,125 @@ const (
 	quickWords = 64
 	// quickTime is how long a command may take without the next one reading the clock anew.
 	quickTime = 10 * time.Microsecond
+	// lowThreshold is the slow log's threshold below which quick commands may reach it.
+	lowThreshold = time.Millisecond
 )
+
+// view is who is looking at a session's commands. It is decided once per
+// batch, so that while nobody is, a quick command pays for one test.
+type view struct {
+	closely   bool          // quick commands are observed too
+	threshold time.Duration // of the slow log; negative for none
+	monitored bool
+
+	lines   []byte // for the monitors
+	settled int    // how much of them stays if an EXEC or a script starts over
+}
 
 // beginBatch comes before the first request of a batch.
 func (s *Session) beginBatch() {
 	l, now := &s.ledger, s.engine.steady()
 	l.began, l.since, l.timed, l.mark, l.markedAt = now, now, 0, now, 0
+	s.updateView()
 }
 
-// observe runs a command that is timed singly.
+func (s *Session) updateView() {
+	v := &s.view
+	v.threshold, v.monitored = s.engine.Settings.Current().SlowLogThreshold, s.engine.feed.watched.Load()
+	v.closely = v.monitored || v.threshold >= 0 && v.threshold < lowThreshold
+}
+
+// observe runs a command that is timed singly, and tells whoever is looking.
 func (s *Session) observe(cmd *command, args [][]byte) error {
-	l, reply := &s.ledger, &s.batch.reply
-	began, start := l.mark, len(reply.Buf)
-	if l.markedAt != len(s.batch.ends) {
-		began = s.engine.steady()
+	if s.barredAsMonitor(cmd) {
+		return s.reject(cmd, errMonitorKeys)
 	}
-	err := s.run(cmd, args)
-	l.mark, l.markedAt = s.engine.steady(), len(s.batch.ends)+1
-	took := l.mark - began
-	if l.timed += l.mark - max(began, l.since); took > quickTime {
-		s.nowLasts = 0
-	}
+	l, v, reply := &s.ledger, &s.view, &s.batch.reply
+	start, shown, queued := len(reply.Buf), len(v.lines), s.multi
+	s.showBefore(cmd, args)
+	v.settled = len(v.lines)
+	took, err := s.runTimed(cmd, args)
 
 	if s.deputy == nil {
 		outcome := outcomeOf(err, reply.Buf[start:])
 		if err == nil && outcome != nil {
 			l.countError(outcome)
 		}
-		l.count(cmd, outcome)
-		l.of(cmd).took += took
+		l.count(cmd, outcome).took += took
 	}
 	if isRejection(err) {
+		v.settled = shown
 		s.restartNested()
-	} else if len(l.nested.entries) > 0 {
+		return err
+	}
+	if len(l.nested.entries) > 0 {
 		l.take(&l.nested)
 	}
+	if cmd.flags&admin != 0 {
+		s.updateView() // it may have been CONFIG SET or MONITOR
+	}
+	// What the plain port has only passed on is timed by the node that runs it.
+	if ranHere := err != nil || len(reply.Buf) > start; ranHere && v.threshold >= 0 && took >= v.threshold {
+		s.logSlow(cmd, args, queued, took)
+	}
+	if s.showAfter(cmd, args); len(v.lines) >= chunkSize {
+		s.postLines()
+	}
 	return err
+}
+
+func (s *Session) runTimed(cmd *command, args [][]byte) (took time.Duration, err error) {
+	l := &s.ledger
+	began := l.mark
+	if l.markedAt != len(s.batch.ends) {
+		began = s.engine.steady()
+	}
+	err = s.run(cmd, args)
+	l.mark, l.markedAt = s.engine.steady(), len(s.batch.ends)+1
+	l.timed += l.mark - max(began, l.since)
+	if took = l.mark - began; took > quickTime {
+		s.nowLasts = 0
+	}
+	return took, err
+}
+
+// showBefore and showAfter put lines in Redis's order: a script comes before
+// its commands, and EXEC after them.
+func (s *Session) showBefore(cmd *command, args [][]byte) {
+	if s.view.monitored && cmd.isScript() {
+		s.show(cmd, args)
+	}
+}
+
+func (s *Session) showAfter(cmd *command, args [][]byte) {
+	if s.view.monitored && !cmd.isScript() {
+		s.show(cmd, args)
+	}
 }
 
 // outcomeOf returns the error of a handler, or else the one that it wrote: a
 // script may return one, and the plain port may pass one on.
 func outcomeOf(err error, reply resp.Reply) error {
-	if err != nil {
-		return err
+	if err == nil && reply.Is('-') {
+		return failure(reply)
 	}
-	return failure(reply)
+	return err
 }
 
 // noteNested notes a command that EXEC or a script has run.
-func (s *Session) noteNested(cmd *command, outcome error) {
+func (s *Session) noteNested(cmd *command, args [][]byte, outcome error) {
 	s.ledger.nested.count(cmd, outcome)
 	if outcome != nil && !s.inScript() { // a script's errors are not replies
 		s.ledger.nested.countError(outcome)
 	}
+	s.showAfter(cmd, args)
 }
 
 // inScript reports whether a script is running.
 func (s *Session) inScript() bool { return s.host.session != nil }
 
 // restartNested forgets the commands of an attempt at an EXEC or a script.
-func (s *Session) restartNested() { s.ledger.nested.clear() }
+func (s *Session) restartNested() {
+	s.ledger.nested.clear()
+	s.view.lines = s.view.lines[:s.view.settled]
+}

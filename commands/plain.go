@@ -87,7 +87,7 @@ func (p *plain) keyed(cmd *command, args [][]byte) error {
 // outbound returns a request as its leader gets it, and notes what it will read there.
 func (p *plain) outbound(cmd *command, args [][]byte) [][]byte {
 	if t := p.tracking; t != nil && t.caches() {
-		if t.note(cmd, args); cmd.family.group == "scripting" {
+		if t.note(cmd, args); cmd.isScript() {
 			t.readBytes = maxTrackedBytes + 1 // it may read any key of its slot
 		}
 	}

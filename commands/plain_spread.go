@@ -21,7 +21,7 @@ func (p *plain) acrossSlots(c *Call, args [][]byte) error {
 	switch cmd.fullName {
 	case "mcaptcha_cache.rename_captcha":
 		return p.moveCaptcha(c)
-	case "mget", "mset", "del", "unlink", "exists":
+	case "mget", "mset", "del", "unlink", "exists", "touch":
 	default:
 		return errCrossSlot
 	}

@@ -59,6 +59,9 @@ func (p *plain) exec(c *Call) error {
 
 	selects := func(r request) bool { return r.command.fullName == "select" }
 	if p.watched.ID == 0 && !slices.ContainsFunc(q.requests, selects) {
+		for _, r := range q.requests {
+			p.show(r.command, r.args)
+		}
 		p.forward(reads, requests...)
 		return nil
 	}
@@ -68,6 +71,7 @@ func (p *plain) exec(c *Call) error {
 			if selects(r) {
 				_ = p.prepare(r.command, r.args, new(resp.Writer)).run() // the reply has its error
 			}
+			p.show(r.command, r.args)
 		}
 	}
 	return p.pass(reply)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +28,7 @@ func rateSession(t testing.TB, source clock.Source) *Session {
 	keys := store.New(store.Options{Clock: clock.New(source), Memory: o.Memory})
 	t.Cleanup(keys.Close)
 	o.Topology = &cluster.Lone{Store: keys}
-	s, err := New(o).Open(Peer{Nearby: true})
+	s, err := New(o).Open(Peer{Remote: new(net.TCPAddr), Nearby: true})
 	if err != nil {
 		t.Fatal(err)
 	}

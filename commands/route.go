@@ -171,15 +171,13 @@ func (c *Call) inShard(shard int, body func()) error {
 }
 
 // peekShard is inShard for statistics, which have to be there when a cluster
-// is in trouble. It waits for neither a leader nor a commit.
+// is in trouble. It waits for neither a leader nor a commit, and there it cannot be nested.
 func (c *Call) peekShard(shard int, body func()) error {
 	s := c.session
 	if s.engine.groups == 0 {
 		return c.inShard(shard, body)
 	}
-	if s.depth == 0 {
-		s.engine.peekShard(c.Tx, shard, body)
-	}
+	s.engine.peekShard(c.Tx, shard, body)
 	return nil
 }
 

@@ -154,11 +154,7 @@ func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
 
 // resolve returns the command that a script calls, or else why it cannot.
 func (h *scriptHost) resolve(args [][]byte) (cmd *command, refusal string) {
-	cmd = h.session.engine.table.lookUp(args[0])
-	if cmd != nil && cmd.subs != nil && len(args) > 1 {
-		cmd = cmd.sub(args[1])
-	}
-	switch {
+	switch cmd = h.session.engine.table.find(args); {
 	case cmd == nil:
 		return nil, "ERR Unknown Redis command called from script"
 	case !cmd.accepts(len(args)):

@@ -36,6 +36,7 @@ type Session struct {
 	closing       bool
 	multi         *queue    // nil outside MULTI
 	tracking      *tracking // nil unless CLIENT TRACKING is on
+	monitor       *monitor  // nil unless the client has sent MONITOR
 	watch         store.Watch
 	watchSlot     int // of the watched keys
 	slot          int // of the transaction
@@ -50,6 +51,7 @@ type Session struct {
 	host  scriptHost
 
 	ledger  ledger
+	view    view
 	hits    traffic.Log // of this batch
 	rulings []ruling    // room for the rules of a call
 
@@ -78,6 +80,7 @@ type profile struct {
 	db, proto   int
 	queued      int  // -1 outside MULTI
 	known       bool // it has been let in at some time
+	monitoring  bool
 	lastCommand *command
 	commands    int64
 }
@@ -125,6 +128,7 @@ func (e *Engine) Full() error {
 func (s *Session) Close() {
 	s.unwatch()
 	s.plain.endWatch()
+	s.stopMonitor()
 	s.fold()
 	s.unlist()
 }
@@ -149,13 +153,16 @@ func (s *Session) Stranger() bool {
 }
 
 // Overdue returns how long the client has gone without authenticating, or 0 if
-// it has, and how long without a request. Any goroutine may call it.
+// it has, and how long without a request, or 0 for a monitor. Any goroutine may call it.
 func (s *Session) Overdue() (unknown, idle time.Duration) {
 	now, p := s.engine.steady(), s.readProfile()
 	if !p.known {
 		unknown = now - s.opened
 	}
-	return unknown, now - p.active
+	if !p.monitoring {
+		idle = now - p.active
+	}
+	return unknown, idle
 }
 
 // Held returns the bytes that the session holds for its client.
@@ -169,7 +176,7 @@ func (s *Session) publish(now time.Duration, commands int) {
 	defer s.mu.Unlock()
 	p := &s.profile
 	p.active, p.db, p.proto, p.queued = now, s.db, s.batch.reply.Proto, s.multi.length()
-	p.known, p.lastCommand = p.known || !s.Stranger(), s.lastCommand
+	p.known, p.monitoring, p.lastCommand = p.known || !s.Stranger(), s.Monitoring(), s.lastCommand
 	p.commands += int64(commands)
 }
 

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,5 +99,44 @@ func TestABatchSharesItsTime(t *testing.T) {
 	}
 	if got.BytesIn != 18 || got.BytesOut != int64(sent+len("$7\r\nat-once\r\n")) {
 		t.Errorf("%d bytes came in and %d went out", got.BytesIn, got.BytesOut)
+	}
+}
+
+// ticking is a clock that moves a second whenever it is read.
+type ticking struct{ reads int64 }
+
+func (c *ticking) Read() (wall, steady int64) {
+	c.reads++
+	return (1_800_000_000 + c.reads) * int64(time.Second), c.reads * int64(time.Second)
+}
+
+func TestQuickCommandsDoNotReadTheClock(t *testing.T) {
+	source := new(ticking)
+	s := rateSession(t, source)
+	readings := func(commands int) int64 {
+		before := source.reads
+		s.say(slices.Repeat([]string{"INCR k", "RATE.TAKE r 1 60"}, commands/2)...)
+		return source.reads - before
+	}
+	if few, many := readings(2), readings(32); many != few {
+		t.Errorf("a batch of 2 reads the clock %d times, and one of 32 reads it %d times", few, many)
+	}
+}
+
+func TestWhichCommandsAreTimed(t *testing.T) {
+	requests := []string{"INCR k", "DEL k", "EXISTS" + strings.Repeat(" k", quickWords)}
+	for threshold, want := range map[string]string{"999": "INCR DEL EXISTS", "1000": "DEL EXISTS", "60000000": "", "-1": ""} {
+		s := rateSession(t, new(ticking))
+		if err := s.engine.Settings.Set("slowlog-log-slower-than", threshold); err != nil {
+			t.Fatal(err)
+		}
+		s.say(requests...)
+		var logged []string
+		for _, e := range s.engine.slowLog.newest(len(requests)) {
+			logged = append(logged, e.words[0])
+		}
+		if got := strings.Join(logged, " "); got != want {
+			t.Errorf("with a threshold of %s the log has %q, want %q", threshold, got, want)
+		}
 	}
 }

@@ -51,6 +51,10 @@ type command struct {
 	run     func(*Call) error // nil if the command needs a subcommand
 	subs    []command
 
+	// harmless is set if the arguments may hold a password. It returns how
+	// many of the first ones MONITOR and SLOWLOG may show.
+	harmless func(args [][]byte) int
+
 	// Set by newTable.
 	family   *family
 	fullName string // "client|list"
@@ -126,6 +130,9 @@ func (cmd *command) accepts(words int) bool {
 	return words == cmd.arity || cmd.arity < 0 && words >= -cmd.arity
 }
 
+// isScript reports whether the command runs a script.
+func (cmd *command) isScript() bool { return cmd.keys.counted && cmd.family.group == "scripting" }
+
 func (cmd *command) errArity() error {
 	return fmt.Errorf("ERR wrong number of arguments for '%s' command", cmd.fullName)
 }
@@ -188,6 +195,15 @@ func (t *table) modules() (names []string) {
 func (t *table) lookUp(name []byte) *command {
 	var buf wordBuffer
 	return t.byName[string(buf.lower(name))]
+}
+
+// find returns the command or subcommand that a request names, or nil.
+func (t *table) find(args [][]byte) *command {
+	cmd := t.lookUp(args[0])
+	if cmd != nil && cmd.subs != nil && len(args) > 1 {
+		return cmd.sub(args[1])
+	}
+	return cmd
 }
 
 // sub returns the subcommand of a name in any letter case, or nil.

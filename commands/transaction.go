@@ -71,6 +71,9 @@ func (s *Session) enqueue(cmd *command, args [][]byte) error {
 	if cmd.flags&noMulti != 0 {
 		return s.reject(cmd, errors.New("ERR Command not allowed inside a transaction"))
 	}
+	if s.barredAsMonitor(cmd) {
+		return s.reject(cmd, errMonitorKeys)
+	}
 	if err := s.checkRoute(cmd, args); err != nil {
 		return s.reject(cmd, err)
 	}

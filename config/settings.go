@@ -58,6 +58,9 @@ type Settings struct {
 	Databases          int
 	BusyReplyThreshold time.Duration // 0: scripts have no time limit
 
+	SlowLogThreshold time.Duration // negative: nothing is logged
+	SlowLogMaxLen    int
+
 	LogLevel slog.Level
 	LogFile  string
 	PidFile  string

@@ -3,6 +3,7 @@ package config
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -88,6 +89,11 @@ func (s *Settings) table() []setting {
 		{name: "busy-reply-threshold", alias: "lua-time-limit", preset: "5000", value: duration(&s.BusyReplyThreshold, time.Millisecond, "MILLISECONDS"), live: true,
 			help: "Stop a script that has run this long and undo its writes. 0 is never."},
 
+		{name: "slowlog-log-slower-than", preset: "10000", value: threshold(&s.SlowLogThreshold), live: true,
+			help: "Enter a command in the slow log if it takes this long. 0 is every command, and -1 none."},
+		{name: "slowlog-max-len", preset: "128", value: integer(&s.SlowLogMaxLen, 0, math.MaxInt64), live: true,
+			help: "Most entries in the slow log."},
+
 		{name: "loglevel", preset: "notice", value: logLevel(&s.LogLevel), live: true,
 			help: "Least severe messages to write."},
 		{name: "logfile", value: text(&s.LogFile, "PATH"),
@@ -124,6 +130,12 @@ func (row setting) names() []string {
 		return []string{row.name}
 	}
 	return []string{row.name, row.alias}
+}
+
+// Secrecy reports whether there is a setting of a name, in any letter case, and whether its value is a secret.
+func Secrecy(name string) (known, secret bool) {
+	row, known := lookup(new(Settings).table(), strings.ToLower(name))
+	return known, row.secret
 }
 
 // lookup finds the setting that has the given lower-case name or alias.

@@ -74,7 +74,7 @@ var tuning = strings.Fields(`
 	set-max-listpack-value set-proc-title shutdown-timeout slave-announce-ip slave-announce-port
 	slave-ignore-maxmemory slave-lazy-flush slave-priority slave-read-only slave-serve-stale-data
 	slot-migration-max-failover-repl-bytes slowlog-entry-max-argc slowlog-entry-max-string-len
-	slowlog-log-slower-than slowlog-max-len stop-writes-on-bgsave-error stream-idmp-duration
+	stop-writes-on-bgsave-error stream-idmp-duration
 	stream-idmp-maxsize stream-node-max-bytes stream-node-max-entries supervised syslog-enabled
 	syslog-facility syslog-ident
 	tcp-backlog tls-auto-reload-interval tls-dh-params-file tls-prefer-server-ciphers tls-replication

@@ -146,6 +146,17 @@ func duration(p *time.Duration, unit time.Duration, syntax string) value {
 	}
 }
 
+// threshold is a time in microseconds, or -1 for none.
+func threshold(p *time.Duration) value {
+	v := duration(p, time.Microsecond, "MICROSECONDS")
+	v.parse = func(s string) error {
+		n, err := parseInt(s, -1, math.MaxInt64/int64(time.Microsecond))
+		*p = time.Duration(n) * time.Microsecond
+		return err
+	}
+	return v
+}
+
 func size(p *int64, least int64) value {
 	return value{
 		syntax: "SIZE",

@@ -76,6 +76,9 @@ func (c *conn) handshake() bool {
 // read waits for more input, and reports whether there is any.
 func (c *conn) read() bool {
 	for {
+		if c.session.Monitoring() && !c.feed() {
+			return false
+		}
 		n, err := c.stream.Read(c.input[len(c.input):cap(c.input)])
 		c.input = c.input[:len(c.input)+n]
 		c.session.Received(n)

@@ -65,6 +65,7 @@ func TestCommands(t *testing.T) {
 		"looks alone": looksAlone, "order": keepsOrder, "databases and RESP3": selectsAndSpeaksRESP3,
 		"several slots": splitsCommands, "all keys": coversAllKeys, "scripts": runsScripts, "transactions": runsTransactions,
 		"watch": watches, "captchas": renamesCaptchas, "top": ranksAllTraffic, "big replies": streamsBigReplies,
+		"monitor": showsCommandsOnce, "statistics": countsCommandsOnce, "slow log": logsWhereItRuns,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := scene{t, oracle.Dial(t, c.Nodes[0].Plain, 2), c, tags(c)}
@@ -116,7 +117,8 @@ func selectsAndSpeaksRESP3(s scene) {
 
 func splitsCommands(s scene) {
 	pipeline(s.Client, "MSET a 1 b 2 c 3", "OK", "LPUSH d x", "1", "MGET c nope a d b", `["3", nil, "1", nil, "2"]`,
-		"EXISTS a a b nope", "3", "MSET a 1 b", "(error) ERR wrong number of arguments for 'mset' command",
+		"EXISTS a a b nope", "3", "TOUCH a b nope", "2", "MEMORY USAGE nope", "nil", "MEMORY USAGE b", "24",
+		"MSET a 1 b", "(error) ERR wrong number of arguments for 'mset' command",
 		"MSETNX x 1 y 2", "(error) CROSSSLOT...", "RENAME a b", "(error) CROSSSLOT...",
 		"DEL a a b nope", "2", "UNLINK c d", "2", "DBSIZE", "0")
 }

@@ -17,6 +17,8 @@ func TestPlainPort(t *testing.T) {
 		switch strings.Split(t.Name(), "/")[1] {
 		case "restart", "server", "tracking":
 			t.Skip("a cluster keeps its time and files in its own way, and a script there invalidates all keys")
+		case "diagnosis":
+			t.Skip("the client's node and the leader each show their part, as test/plainport checks")
 		}
 		s, port := seeptest.New(t, c.settings...), oracle.FreePort(t)
 		err := s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t), "--cluster-plain-port", port)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -84,6 +85,42 @@ func TestAMonitorThatDoesNotReadIsDropped(t *testing.T) {
 	}
 }
 
+func TestMonitorsComeAndGoUnderLoad(t *testing.T) {
+	const clients, calls = 4, 300
+	s := seeptest.Start(t, "--appendonly", "no", "--slowlog-log-slower-than", "0")
+	steady, operator := startMonitor(t, s), s.Client(2)
+	var running sync.WaitGroup
+	for i := range clients {
+		running.Go(func() {
+			c := s.Client(2)
+			for n := range calls {
+				if err := c.Set(t.Context(), strconv.Itoa(i), n, 0).Err(); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	for range 20 {
+		startMonitor(t, s).Send("RESET\r\nMONITOR\r\nQUIT\r\n")
+		operator.SlowLogGet(t.Context(), -1)
+		operator.Info(t.Context(), "all")
+	}
+	running.Wait()
+
+	var next [clients]int
+	for seen := 0; seen < clients*calls; {
+		var client, n int
+		_, words, _ := strings.Cut(steady.Read().Text, "] ")
+		if _, err := fmt.Sscanf(words, `"set" "%d" "%d"`, &client, &n); err != nil {
+			continue
+		}
+		if n != next[client] {
+			t.Fatalf("client %d: got call %d, want %d", client, n, next[client])
+		}
+		next[client], seen = n+1, seen+1
+	}
+}
+
 func TestMonitorShortensBigArguments(t *testing.T) {
 	s := seeptest.Start(t, "--appendonly", "no")
 	m, big := startMonitor(t, s), strings.Repeat("x", 64<<10)
@@ -98,7 +135,7 @@ func TestMonitorNamesAUnixSocket(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer os.RemoveAll(dir)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	path := filepath.Join(dir, "socket")
 	m := startMonitor(t, seeptest.Start(t, "--unixsocket", path))
 	conn, err := net.Dial("unix", path)

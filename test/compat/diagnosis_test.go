@@ -4,6 +4,7 @@ package compat
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -107,7 +108,7 @@ func scrape(t *testing.T, url string) string {
 			continue
 		}
 		page, err := io.ReadAll(response.Body)
-		if response.Body.Close(); err != nil {
+		if err := errors.Join(err, response.Body.Close()); err != nil {
 			t.Fatal(err)
 		}
 		return string(page)

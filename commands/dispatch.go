@@ -76,30 +76,34 @@ func (s *Session) dispatch(args [][]byte) (err error) {
 	if s.multi != nil && cmd.flags&immediate == 0 {
 		return s.enqueue(cmd, args)
 	}
-	if cmd.flags&fast == 0 || len(args) > quickWords || s.view.closely {
-		return s.observe(cmd, args)
+	observed := cmd.flags&fast == 0 || len(args) > quickWords || s.view.closely
+	if observed {
+		if s.barredAsMonitor(cmd) {
+			return s.reject(cmd, errMonitorKeys)
+		}
+		s.beginObserving(cmd, args)
 	}
-	// A deputy's requests are counted by the node that their client is on.
-	if err = s.run(cmd, args); s.deputy == nil {
+
+	switch reply := &s.batch.reply; {
+	case s.plain != nil:
+		err = s.plain.run(cmd, args)
+	case !cmd.keys.any():
+		err = s.prepare(cmd, args, reply).run()
+	case s.engine.lone != nil:
+		err = s.transact(s.engine.lone, s.prepare(cmd, args, reply).run)
+	default:
+		err = s.transactKeys(noSlot, func() error { return s.claim(s.prepare(cmd, args, reply).keys) }, s.calls[0].run)
+	}
+
+	if observed {
+		s.endObserving(cmd, args, err)
+	} else if s.deputy == nil { // a deputy's requests are counted by the node that their client is on
 		e := s.ledger.of(cmd)
 		if e.quick++; err != nil {
 			e.fail(err)
 		}
 	}
 	return err
-}
-
-func (s *Session) run(cmd *command, args [][]byte) error {
-	switch reply := &s.batch.reply; {
-	case s.plain != nil:
-		return s.plain.run(cmd, args)
-	case !cmd.keys.any():
-		return s.prepare(cmd, args, reply).run()
-	case s.engine.lone != nil:
-		return s.transact(s.engine.lone, s.prepare(cmd, args, reply).run)
-	default:
-		return s.transactKeys(noSlot, func() error { return s.claim(s.prepare(cmd, args, reply).keys) }, s.calls[0].run)
-	}
 }
 
 func (s *Session) lookUp(word []byte) *command {
@@ -147,9 +151,6 @@ func (s *Session) prepare(cmd *command, args [][]byte, reply *resp.Writer) *Call
 }
 
 func (c *Call) run() error {
-	if c.command.flags&(readOnly|noScript) == readOnly { // the commands of a script count for themselves
-		c.countLookups()
-	}
 	if err := c.command.run(c); err != nil {
 		return err
 	}

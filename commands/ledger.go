@@ -134,18 +134,21 @@ func (s *sheet) clear() {
 	*s = sheet{entries: s.entries[:0]}
 }
 
-// countLookups notes which of the keys of a command that reads are there.
-func (c *Call) countLookups() {
-	s := &c.session.ledger.sheet
-	if c.session.depth > 0 {
-		s = &c.session.ledger.nested
-	}
-	for _, key := range c.keys {
-		if key.Exists() {
-			s.keyHits++
-		} else {
-			s.keyMisses++
+// countingLookups returns a handler that first notes which of its keys are there.
+func countingLookups(run func(*Call) error) func(*Call) error {
+	return func(c *Call) error {
+		s := &c.session.ledger.sheet
+		if c.session.depth > 0 {
+			s = &c.session.ledger.nested
 		}
+		for _, key := range c.keys {
+			if key.Exists() {
+				s.keyHits++
+			} else {
+				s.keyMisses++
+			}
+		}
+		return run(c)
 	}
 }
 

@@ -24,6 +24,10 @@ type view struct {
 
 	lines   []byte // for the monitors
 	settled int    // how much of them stays if an EXEC or a script starts over
+
+	// As the observed command began:
+	start, shown int // the lengths of the replies and of lines
+	queued       *queue
 }
 
 // beginBatch comes before the first request of a batch.
@@ -39,28 +43,33 @@ func (s *Session) updateView() {
 	v.closely = v.monitored || v.threshold >= 0 && v.threshold < lowThreshold
 }
 
-// observe runs a command that is timed singly, and tells whoever is looking.
-func (s *Session) observe(cmd *command, args [][]byte) error {
-	if s.barredAsMonitor(cmd) {
-		return s.reject(cmd, errMonitorKeys)
-	}
-	l, v, reply := &s.ledger, &s.view, &s.batch.reply
-	start, shown, queued := len(reply.Buf), len(v.lines), s.multi
+// beginObserving comes before a command that is timed singly.
+func (s *Session) beginObserving(cmd *command, args [][]byte) {
+	l, v := &s.ledger, &s.view
+	v.start, v.shown, v.queued = len(s.batch.reply.Buf), len(v.lines), s.multi
 	s.showBefore(cmd, args)
 	v.settled = len(v.lines)
-	took, err := s.runTimed(cmd, args)
+	if l.markedAt != len(s.batch.ends) {
+		l.mark = s.engine.steady()
+	}
+}
 
+// endObserving comes after it, and tells whoever is looking.
+func (s *Session) endObserving(cmd *command, args [][]byte, err error) {
+	l, v := &s.ledger, &s.view
+	took, reply, queued := s.lap(), s.batch.reply.Buf[v.start:], v.queued
+	v.queued = nil
 	if s.deputy == nil {
-		outcome := outcomeOf(err, reply.Buf[start:])
+		outcome := outcomeOf(err, reply)
 		if err == nil && outcome != nil {
 			l.countError(outcome)
 		}
 		l.count(cmd, outcome).took += took
 	}
 	if isRejection(err) {
-		v.settled = shown
+		v.settled = v.shown
 		s.restartNested()
-		return err
+		return
 	}
 	if len(l.nested.entries) > 0 {
 		l.take(&l.nested)
@@ -69,28 +78,24 @@ func (s *Session) observe(cmd *command, args [][]byte) error {
 		s.updateView() // it may have been CONFIG SET or MONITOR
 	}
 	// What the plain port has only passed on is timed by the node that runs it.
-	if ranHere := err != nil || len(reply.Buf) > start; ranHere && v.threshold >= 0 && took >= v.threshold {
+	if ranHere := err != nil || len(reply) > 0; ranHere && v.threshold >= 0 && took >= v.threshold {
 		s.logSlow(cmd, args, queued, took)
 	}
 	if s.showAfter(cmd, args); len(v.lines) >= chunkSize {
 		s.postLines()
 	}
-	return err
 }
 
-func (s *Session) runTimed(cmd *command, args [][]byte) (took time.Duration, err error) {
-	l := &s.ledger
-	began := l.mark
-	if l.markedAt != len(s.batch.ends) {
-		began = s.engine.steady()
-	}
-	err = s.run(cmd, args)
-	l.mark, l.markedAt = s.engine.steady(), len(s.batch.ends)+1
-	l.timed += l.mark - max(began, l.since)
-	if took = l.mark - began; took > quickTime {
+// lap returns the time since the ledger's mark, and moves that to now.
+func (s *Session) lap() time.Duration {
+	l, now := &s.ledger, s.engine.steady()
+	took := now - l.mark
+	l.timed += now - max(l.mark, l.since)
+	l.mark, l.markedAt = now, len(s.batch.ends)+1
+	if took > quickTime {
 		s.nowLasts = 0
 	}
-	return took, err
+	return took
 }
 
 // showBefore and showAfter put lines in Redis's order: a script comes before

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"slices"
 	"sync"
 	"time"
 
@@ -90,7 +89,10 @@ func (t *totals) of(cmd *command) *CommandStats {
 }
 
 func (t *totals) observe(latency time.Duration, requests int) {
-	bucket, _ := slices.BinarySearch(LatencyBounds[:], latency)
+	bucket := 0
+	for bucket < len(LatencyBounds) && latency > LatencyBounds[bucket] { // most are in the first
+		bucket++
+	}
 	t.latencies[bucket] += int64(requests)
 	t.seconds += latency.Seconds() * float64(requests)
 }

@@ -161,6 +161,9 @@ func newTable() *table {
 	}
 	for i, cmd := range slices.Collect(t.withSubs()) {
 		cmd.index = i
+		if cmd.flags&readOnly != 0 && cmd.keys.any() && !cmd.isScript() { // a script's commands count for themselves
+			cmd.run = countingLookups(cmd.run)
+		}
 	}
 	return t
 }

@@ -20,6 +20,8 @@ import (
 const (
 	userVariable     = "SEEP_IMPORT_USER"
 	passwordVariable = "SEEP_IMPORT_PASSWORD"
+
+	resumeAdvice = "the keys that were copied are whole, and the same command copies the rest"
 )
 
 var errIncomplete = errors.New("the import is incomplete")
@@ -41,15 +43,19 @@ func importKeys(args []string, out io.Writer) error {
 
 	im, err := migrate.Open(ctx, options)
 	if err != nil {
-		return explainImport(ctx, err, options)
+		return explainOpen(err, options)
 	}
 	defer im.Close()
 	report := newImportReport(out, os.Stderr, im.Keys)
 	totals, err := im.Run(ctx, report)
 	printErr := report.finish(im, totals)
 	switch {
+	case err != nil && ctx.Err() != nil:
+		return errors.New("interrupted; " + resumeAdvice)
+	case errors.As(err, new(*migrate.ServerError)):
+		return fmt.Errorf("stopped short: %w; %s", err, resumeAdvice)
 	case err != nil:
-		return explainImport(ctx, err, options)
+		return err
 	case printErr != nil:
 		return printErr
 	case totals.Evicted > 0:
@@ -61,11 +67,10 @@ func importKeys(args []string, out io.Writer) error {
 	}
 }
 
-func explainImport(ctx context.Context, err error, o migrate.Options) error {
+// explainOpen says what to do about a side that did not answer at the start.
+func explainOpen(err error, o migrate.Options) error {
 	failure, ok := errors.AsType[*migrate.ServerError](err)
 	switch {
-	case ctx.Err() != nil:
-		return errors.New("interrupted; the keys that were copied are whole, and the same command copies the rest")
 	case !ok:
 	case failure.Side == migrate.SourceSide:
 		failure.Err = sourceAdvice.explain(failure.Err, o.Source.Options.TLSConfig != nil)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -52,5 +53,23 @@ func TestImportFindsItsWayIn(t *testing.T) {
 		url + " --to 127.0.0.1:" + targetPort + " --tls-cluster yes " + tlsFlags,
 	} {
 		wantImport(t, line+" --requirepass --replace --replace", 0, oneCopied, "")
+	}
+}
+
+// stopper stops a server once the import has something to say.
+type stopper struct{ server *seeptest.Server }
+
+func (s stopper) Write(line []byte) (int, error) {
+	s.server.Stop()
+	return len(line), nil
+}
+
+func TestImportThatLosesItsTarget(t *testing.T) {
+	t.Parallel()
+	source, target := seeptest.Start(t), seeptest.Start(t)
+	must(t, source.Client(2).Do(t.Context(), "RATE.TAKE", "not carried", 1, 60).Err())
+	err := run([]string{"import", "redis://" + source.Addr, "--to", target.Addr}, stopper{target})
+	if err == nil || !strings.HasPrefix(err.Error(), "stopped short: target "+target.Addr) || !strings.HasSuffix(err.Error(), resumeAdvice) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -89,12 +89,13 @@ func (t *Table) split(s *segment) {
 		t.directory = doubled
 		t.depth++
 	}
+	moving := s.upperKeys()
 	s.depth++
 	upper := t.newSegment(s.depth, s.first|1<<(32-s.depth))
 	upper.rest = s.rest
-	t.reset(upper, s.keys)
+	t.reset(upper, moving)
 	t.direct(upper)
-	t.rebuild(s, s.keys)
+	t.rebuild(s, s.keys-moving)
 }
 
 // merge takes in the segment that s was split from, if both have become small.

@@ -3,7 +3,6 @@ package table
 import (
 	"iter"
 	"math"
-	"math/bits"
 )
 
 // A segment's block starts with room for the largest index. Cells follow, in
@@ -12,6 +11,7 @@ const (
 	slotSize   = 4
 	minSlots   = 16
 	maxSlots   = 4096
+	slotsStep  = 1024 // the most that an index grows by: a page, since doubling would leave much of it vacant
 	cellsStart = maxSlots * slotSize
 	cellsRoom  = blockSize - cellsStart
 	maxKeys    = maxSlots * 13 / 16
@@ -22,7 +22,6 @@ type segment struct {
 	index []slot // open addressing with linear probing, in hash order
 	block []byte
 	depth uint8
-	shift uint8  // takes a tag to its home in the index
 	first uint32 // the lowest hash that belongs here
 
 	keys      int
@@ -45,15 +44,46 @@ func (s *segment) slot(hash uint32, offset int) slot {
 }
 
 func (s *segment) tag(hash uint32) uint16 { return uint16(hash << (s.depth & 31) >> 16) }
-func (s *segment) home(tag uint16) int    { return int(tag >> (s.shift & 15)) }
-func (s *segment) after(i int) int        { return (i + 1) & (len(s.index) - 1) }
+func (s *segment) home(tag uint16) int    { return int(tag) * len(s.index) >> 16 }
 func (s *segment) cell(offset int) *cell  { return cellAt(s.block, offset) }
 func (s *segment) cells() iter.Seq[*cell] { return liveCells(s.block[cellsStart:s.end]) }
 func (s *segment) liveBytes() int         { return s.end - cellsStart - s.deadBytes }
 func (s *segment) nextSweep() int64       { return max(s.soonest, s.rest) }
 
+// firstHash returns the lowest hash with that home or a later one. Past the
+// last home it is where the next segment starts.
+func (s *segment) firstHash(home int) uint64 {
+	divideUp := func(a, b uint64) uint64 { return (a + b - 1) / b }
+	tag := divideUp(uint64(home)<<16, uint64(len(s.index)))
+	return uint64(s.first) + divideUp(tag<<16, 1<<s.depth)
+}
+
+// after returns the place in the index that is probed next.
+func (s *segment) after(i int) int {
+	if i++; i == len(s.index) {
+		return 0
+	}
+	return i
+}
+
+// distance returns how many probes lead from one place to another.
+func (s *segment) distance(from, to int) int {
+	if to < from {
+		to += len(s.index)
+	}
+	return to - from
+}
+
 func (s *segment) hasRoom(size int) bool {
 	return s.keys < len(s.index)*maxKeys/maxSlots && s.end+size <= blockSize
+}
+
+// upperKeys returns how many keys lie in the upper half of the segment's hashes.
+func (s *segment) upperKeys() (n int) {
+	for _, slot := range s.index {
+		n += int(slot.tag() >> 15)
+	}
+	return n
 }
 
 // add indexes a new cell of the given size.
@@ -88,9 +118,8 @@ func (s *segment) remove(hash uint32, c *cell) {
 		gap = s.after(gap)
 	}
 	// Close the gap with every later slot that would not be found across it.
-	mask := len(s.index) - 1
 	for i := s.after(gap); s.index[i] != 0; i = s.after(i) {
-		if (i-s.home(s.index[i].tag()))&mask >= (i-gap)&mask {
+		if s.distance(s.home(s.index[i].tag()), i) >= s.distance(gap, i) {
 			s.index[gap], gap = s.index[i], i
 		}
 	}
@@ -108,13 +137,12 @@ func roomy(slots int) int { return slots * 5 / 8 }
 func (s *segment) reset(keys int) {
 	slots := minSlots
 	for slots < maxSlots && keys > roomy(slots) {
-		slots *= 2
+		slots += min(slots, slotsStep)
 	}
 	if slots < len(s.index) {
 		release(s.block, slots*slotSize, len(s.index)*slotSize)
 	}
 	s.index = slotsIn(s.block, slots)
 	clear(s.index)
-	s.shift = uint8(16 - bits.TrailingZeros(uint(slots)))
 	s.keys, s.end, s.deadBytes, s.soonest = 0, cellsStart, 0, math.MaxInt64
 }

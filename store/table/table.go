@@ -150,18 +150,17 @@ func (t *Table) insert(key *Key, v Value, spare int) Entry {
 // call with position 0 to the end is visited once. visit must not change the table.
 func (t *Table) Scan(position uint32, visit func(Entry)) (next uint32) {
 	s := t.segment(position)
-	width := max(uint64(1)<<(32-s.depth)/uint64(len(s.index)), 1)
-	end := (uint64(position)/width + 1) * width
 	home := s.home(s.tag(position))
+	whole := uint64(position) == s.firstHash(home)
 	for i := home; s.index[i] != 0; i = s.after(i) {
 		if s.home(s.index[i].tag()) != home {
 			continue
 		}
-		// A position falls inside a home's range only after the table shrank.
+		// A position falls inside a home's range only after the index was resized.
 		e := Entry{t, s, s.cell(s.index[i].offset())}
-		if uint64(position)%width == 0 || Hash(e.Name()) >= position {
+		if whole || Hash(e.Name()) >= position {
 			visit(e)
 		}
 	}
-	return uint32(end)
+	return uint32(s.firstHash(home + 1))
 }

@@ -10,16 +10,14 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"seep/pace"
 )
 
 const (
 	tick   = time.Millisecond
 	spokes = 1024
 	never  = math.MaxInt64
-
-	// The wheel works in spells, and lets others run in between.
-	shortestSpell = 300 * time.Microsecond
-	longestSpell  = 4 * time.Millisecond
 )
 
 // Timer is a function waiting for its time. Set Fire before scheduling it.
@@ -90,16 +88,10 @@ func (w *Wheel) Turn() {
 func (w *Wheel) Run(ctx context.Context) {
 	sleep := time.NewTimer(0)
 	defer sleep.Stop()
-	for spell := shortestSpell; ctx.Err() == nil; {
-		if !w.work(spell) {
-			// Only a real sleep lets the scheduler look at the network. The
-			// next spell matches the wait, so that a busy server still keeps up.
-			paused := time.Now()
-			time.Sleep(shortestSpell / 10)
-			spell = min(max(time.Since(paused), shortestSpell), longestSpell)
-			continue
+	for ctx.Err() == nil {
+		for pacer := new(pace.Pacer); ctx.Err() == nil && w.fireNext(); {
+			pacer.Step()
 		}
-		spell = shortestSpell
 		sleep.Reset(w.setAlarm())
 		select {
 		case <-ctx.Done():
@@ -107,16 +99,6 @@ func (w *Wheel) Run(ctx context.Context) {
 		case <-sleep.C:
 		}
 	}
-}
-
-// work fires timers for about a spell, and reports whether it got through them.
-func (w *Wheel) work(spell time.Duration) bool {
-	for start := time.Now(); time.Since(start) < spell; {
-		if !w.fireNext() {
-			return true
-		}
-	}
-	return false
 }
 
 func (w *Wheel) fireNext() bool {

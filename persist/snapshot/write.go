@@ -12,12 +12,13 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"seep/pace"
 	"seep/persist/disk"
 )
 
 const (
 	// batchSize bounds the dirty pages that bbolt holds in memory.
-	batchSize = 1 << 20
+	batchSize = ChunkSize
 	// syncSize bounds those that the kernel holds: one sync of a whole large
 	// file would hold up the log, which shares the disk.
 	syncSize = 8 << 20
@@ -31,7 +32,7 @@ type Writer struct {
 	counts   map[uint32]uint32 // chunks by part
 	batch    []byte            // encoded chunks that bbolt has yet to get
 	unsynced int
-	pacer    pacer
+	pacer    pace.Pacer
 }
 
 // Write makes the named snapshot from the chunks that fill adds and the manifest
@@ -62,11 +63,12 @@ func (w *Writer) Add(part int, chunk []byte) error {
 	if part < 0 || part >= tablePart || len(chunk) > bbolt.MaxValueSize-chunkOverhead {
 		return fmt.Errorf("a snapshot cannot hold a chunk of %d bytes in part %d", len(chunk), part)
 	}
-	w.pacer.yield()
+	w.pacer.Step()
 	w.add(uint32(part), chunk)
 	if len(w.batch) < batchSize {
 		return nil
 	}
+	defer w.pacer.Step()
 	return w.flush()
 }
 
@@ -118,7 +120,7 @@ func seal(f *disk.File, format uint32) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	sum, err := checksumAll(io.TeeReader(io.NewSectionReader(f, 0, info.Size()), new(pacer)))
+	sum, err := checksumAll(io.TeeReader(io.NewSectionReader(f, 0, info.Size()), new(pace.Pacer)))
 	if err != nil {
 		return 0, err
 	}

@@ -1,0 +1,77 @@
+// Package pace lets long work share a processor with clients.
+//
+// Go's scheduler looks at the network only when it has nothing to run, and
+// preempts only after 10 ms. Without help, a snapshot or a million expiries
+// would keep clients waiting for tens of milliseconds. runtime.Gosched does not
+// lead to the network, and time.Sleep wastes a millisecond if no client is there.
+package pace
+
+import (
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+const (
+	shortestSpell = 100 * time.Microsecond
+	longestSpell  = 4 * time.Millisecond
+)
+
+// Pacer breaks one goroutine's work into spells. The zero value is ready.
+type Pacer struct{ until time.Time }
+
+// Step lets the clients that are waiting have a turn, if the spell is over.
+// Call it often, and with no lock that they need.
+func (p *Pacer) Step() {
+	now := time.Now()
+	switch {
+	case p.until.IsZero():
+		p.until = now.Add(shortestSpell)
+	case now.After(p.until):
+		queue.wait()
+		runtime.Gosched() // to go behind those that woke with it
+		// Work for as long as the clients did, so that a busy server still finishes.
+		resumed := time.Now()
+		p.until = resumed.Add(min(max(resumed.Sub(now), shortestSpell), longestSpell))
+	}
+}
+
+// Write takes a step, so that a pacer can sit in a copy.
+func (p *Pacer) Write(b []byte) (int, error) {
+	p.Step()
+	return len(b), nil
+}
+
+// line is a pipe by which a goroutine waits as connections do.
+type line struct {
+	in  syscall.RawConn
+	out *os.File
+}
+
+var queue = newLine()
+
+func newLine() line {
+	r, w, err := os.Pipe()
+	if err != nil {
+		panic(err)
+	}
+	in, _ := r.SyscallConn() // fails only for a nil file
+	return line{in, w}
+}
+
+// wait returns once the scheduler has looked at the network. The pipe is never
+// closed and holds one byte at most, so nothing here can fail.
+func (l line) wait() {
+	var token [1]byte
+	sent := false
+	_ = l.in.Read(func(fd uintptr) bool {
+		if sent {
+			_, _ = syscall.Read(int(fd), token[:])
+			return true
+		}
+		_, _ = l.out.Write(token[:])
+		sent = true
+		return false
+	})
+}

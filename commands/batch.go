@@ -1,12 +1,17 @@
 package commands
 
 import (
+	"seep/pace"
 	"seep/resp"
 	"seep/store"
 )
 
-// keptReplyBytes is the largest buffer of replies that outlasts its batch.
-const keptReplyBytes = 128 << 10
+const (
+	// fullBatch is how many bytes of replies gather before they are sent.
+	fullBatch = 64 << 10
+	// keptReplyBytes is the largest buffer of replies that outlasts its batch.
+	keptReplyBytes = 2 * fullBatch
+)
 
 // batch is the replies that have not been sent, and what they wait for.
 type batch struct {
@@ -23,16 +28,22 @@ type wait struct {
 	position    store.Position
 }
 
-// await holds back the reply that is being written.
-func (b *batch) await(s *store.Store, position store.Position) {
-	current := len(b.ends)
+// await holds back a run of replies.
+func (b *batch) await(first, last int, s *store.Store, position store.Position) {
 	if n := len(b.waits); n > 0 {
-		if w := &b.waits[n-1]; w.store == s && w.last >= current-1 {
-			w.last, w.position = current, max(w.position, position)
+		if w := &b.waits[n-1]; w.store == s && w.last >= first-1 {
+			w.last, w.position = last, max(w.position, position)
 			return
 		}
 	}
-	b.waits = append(b.waits, wait{current, current, s, position})
+	b.waits = append(b.waits, wait{first, last, s, position})
+}
+
+// touchBatch begins a batch unless one is under way.
+func (s *Session) touchBatch() {
+	if len(s.batch.ends) == 0 {
+		s.beginBatch()
+	}
 }
 
 // endReply marks the end of one request's reply.
@@ -40,6 +51,9 @@ func (b *batch) endReply() { b.ends = append(b.ends, len(b.reply.Buf)) }
 
 // Pending returns the size of the replies that have gathered.
 func (s *Session) Pending() int { return len(s.batch.reply.Buf) + s.batch.away }
+
+// Full reports whether the replies should be sent before more requests run.
+func (s *Session) Full() bool { return s.Pending() >= fullBatch }
 
 // LimitReplies makes a reply of more than half of maxmemory-clients an error,
 // before it has taken the memory that would cost the client its connection.
@@ -52,9 +66,7 @@ func (s *Session) LimitReplies(maxMemoryClients int64) {
 
 // Refuse adds an error that no command caused, after which the connection ends.
 func (s *Session) Refuse(reason error) {
-	if len(s.batch.ends) == 0 {
-		s.beginBatch()
-	}
+	s.touchBatch()
 	s.ledger.countError(reason)
 	s.batch.reply.Error(reason.Error())
 	s.batch.endReply()
@@ -100,7 +112,7 @@ func (b *batch) wait() (failures []error) {
 func (s *Session) endBatch() {
 	b := &s.batch
 	s.engine.Traffic.Fold(&s.hits)
-	s.nowLasts = 0
+	s.nowLasts, s.pacer = 0, pace.Pacer{}
 	if cap(b.reply.Buf) > keptReplyBytes {
 		b.reply.Buf = nil
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"runtime/debug"
 
+	"seep/clock"
 	"seep/resp"
 	"seep/store"
 )
@@ -39,9 +40,7 @@ func (c *Call) Key(i int) *store.Key { return c.keys[i] }
 
 // Execute runs one request, which has at least one word, and adds its reply to the batch.
 func (s *Session) Execute(args [][]byte) {
-	if len(s.batch.ends) == 0 {
-		s.beginBatch()
-	}
+	s.touchBatch()
 	reply := &s.batch.reply
 	start, hits := len(reply.Buf), s.hits.Len()
 	if err := s.dispatch(args); err != nil {
@@ -141,11 +140,7 @@ func (s *Session) prepare(cmd *command, args [][]byte, reply *resp.Writer) *Call
 	c.session, c.command, c.Args, c.Reply, c.Tx = s, cmd, args[cmd.words:], reply, &s.tx
 	c.keys, c.positions = c.keys[:0], cmd.keys.positions(c.positions[:0], args)
 	for _, i := range c.positions {
-		if cmd.keys.counters {
-			c.keys = append(c.keys, s.tx.CounterKey(s.db, args[i]))
-		} else {
-			c.keys = append(c.keys, s.tx.Key(s.db, args[i]))
-		}
+		c.keys = append(c.keys, cmd.keys.declare(&s.tx, s.db, args[i]))
 	}
 	return c
 }
@@ -160,13 +155,9 @@ func (c *Call) run() error {
 // transact runs body as one transaction over the keys declared so far, and
 // holds back the reply until that is safe. The body may run more than once.
 func (s *Session) transact(st *store.Store, body func() error) error {
-	const commandsPerReading = 32
 	reply := &s.batch.reply
-	if s.nowLasts--; s.nowLasts < 0 || st != s.nowOf {
-		s.now, s.nowOf, s.nowLasts = st.Now(), st, commandsPerReading
-	}
 	start, hits, db, proto := len(reply.Buf), s.hits.Len(), s.db, reply.Proto
-	position, err := s.tx.Run(st, s.now, func() error {
+	position, err := s.tx.Run(st, s.readClock(st), func() error {
 		reply.Rewind(start)
 		s.hits.Rewind(hits)
 		s.db, reply.Proto = db, proto
@@ -177,8 +168,17 @@ func (s *Session) transact(st *store.Store, body func() error) error {
 		s.hits.Rewind(hits)
 		s.db, reply.Proto = db, proto
 	}
-	s.batch.await(st, position)
+	s.batch.await(len(s.batch.ends), len(s.batch.ends), st, position)
 	return err
+}
+
+// readClock returns the time of a store for the session's next transaction.
+func (s *Session) readClock(st *store.Store) clock.Reading {
+	const commandsPerReading = 32
+	if s.nowLasts--; s.nowLasts < 0 || st != s.nowOf {
+		s.now, s.nowOf, s.nowLasts = st.Now(), st, commandsPerReading
+	}
+	return s.now
 }
 
 // nest runs a command inside the transaction of EXEC or of a script, and writes

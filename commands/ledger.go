@@ -66,10 +66,13 @@ type ledger struct {
 
 // sheet is a tally of calls.
 type sheet struct {
-	entries            []entry // a batch has few different commands
-	errors             [len(errorCodes)]int32
-	keyHits, keyMisses int64
+	entries []entry // a batch has few different commands
+	errors  [len(errorCodes)]int32
+	lookups
 }
+
+// lookups counts the keys that reads found, and did not find.
+type lookups struct{ keyHits, keyMisses int64 }
 
 // entry is the use of one command.
 type entry struct {

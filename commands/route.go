@@ -154,6 +154,7 @@ func (c *Call) inShard(shard int, body func()) error {
 		}
 		return err
 	}
+	s.pacer.Step()
 	for {
 		st, err := s.storeOf(shard)
 		if st == nil {

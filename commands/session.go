@@ -8,6 +8,7 @@ import (
 
 	"seep/clock"
 	"seep/commands/captcha"
+	"seep/pace"
 	"seep/resp"
 	"seep/store"
 	"seep/traffic"
@@ -44,6 +45,7 @@ type Session struct {
 	plain  *plain  // nil unless the client is on the plain port
 	deputy *deputy // nil unless the session stands in for such a client
 
+	pacer pace.Pacer
 	batch batch
 	tx    store.Tx
 	calls [maxDepth]Call

@@ -60,14 +60,15 @@ func TestRefusedCommandsDoNotCountAsCalls(t *testing.T) {
 func TestStatsOfKeys(t *testing.T) {
 	source := clock.NewManual(time.Unix(1_800_000_000, 0))
 	s := rateSession(t, source)
-	s.say("SET a 1 EX 100", "RATE.TAKE {k}1 9 10 COST 3", "RATE.TAKE {k}2 9 10", "SELECT 1", "MCAPTCHA_CACHE.COUNT c 20", "MGET a b", "SET b 1", "GET b")
+	s.say("SET a 1 EX 100", "RATE.TAKE {k}1 9 10 COST 3", "RATE.TAKE {k}2 9 10", "RATE.TAKE {k}2 9 5", "SELECT 1",
+		"MCAPTCHA_CACHE.COUNT c 20", "MCAPTCHA_CACHE.COUNT c 30", "MGET a b", "SET b 1", "GET b")
 	got := s.engine.Stats()
-	if want := (store.Size{Keys: 5, Expiring: 1, PendingHits: 5, Pockets: 2}); got.Size != want || got.KeyHits != 1 || got.KeyMisses != 2 {
+	if want := (store.Size{Keys: 5, Expiring: 1, PendingHits: 7, Pockets: 2}); got.Size != want || got.KeyHits != 1 || got.KeyMisses != 2 {
 		t.Errorf("got %+v with %d hits and %d misses, want %+v with 1 and 2", got.Size, got.KeyHits, got.KeyMisses, want)
 	}
 	source.Advance(10 * time.Second)
 	s.say("SELECT 0", "DBSIZE")
-	if got, want := s.engine.Stats().Size, (store.Size{Keys: 3, Expiring: 1, PendingHits: 1, Pockets: 1}); got != want {
+	if got, want := s.engine.Stats().Size, (store.Size{Keys: 3, Expiring: 1, PendingHits: 2, Pockets: 1}); got != want {
 		t.Errorf("after the leak: got %+v, want %+v", got, want)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"seep/resp"
+	"seep/store"
 )
 
 // families lists every command. Dispatch, locking, COMMAND and the command
@@ -101,6 +102,14 @@ var (
 )
 
 func (k *keySpec) any() bool { return k.first > 0 }
+
+// declare declares the key that a word of a request names.
+func (k *keySpec) declare(tx *store.Tx, db int, word []byte) *store.Key {
+	if k.counters {
+		return tx.CounterKey(db, word)
+	}
+	return tx.Key(db, word)
+}
 
 // positions appends the positions of the keys in a request of the right arity.
 // If a count is wrong there are none, and the handler says why.

@@ -3,6 +3,7 @@ package pocket
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"sort"
 	"time"
 )
@@ -26,8 +27,8 @@ const (
 	instantSize   = 6
 	decrementSize = instantSize + 8
 
-	// FirstSize is the size of what [First] lays out.
-	FirstSize = headerSize + decrementSize
+	// SmallSize is the room in which [First] and one [Counter.Plus] allocate nothing.
+	SmallSize = headerSize + 2*decrementSize
 	// MaxInstant is the latest instant that a decrement can have.
 	MaxInstant = 1<<(8*instantSize) - 1
 	// MaxLabel is the most bytes that a label can hold.
@@ -128,6 +129,12 @@ func (c Counter) Add(at, n int64, buf []byte) Edit {
 		le.PutUint64(c[c.offset(i)+instantSize:], uint64(amount+n))
 		return Edit{}
 	}
+}
+
+// Plus is Add for a counter that its caller owns, and makes the edit too.
+func (c Counter) Plus(at, n int64) Counter {
+	edit := c.Add(at, n, make([]byte, decrementSize))
+	return slices.Replace(c, edit.Offset, edit.Offset+edit.Cut, edit.Insert...)
 }
 
 // AddToNewest is Add for n > 0 hits that leak with the newest decrement, which

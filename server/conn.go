@@ -17,9 +17,6 @@ const (
 	// only to fit one request.
 	idleInput = 2 << 10
 	busyInput = 64 << 10
-
-	// replyBatch is how many bytes of replies gather before they are sent.
-	replyBatch = 64 << 10
 )
 
 // conn is one client's connection.
@@ -123,14 +120,9 @@ func (c *conn) runBatch() bool {
 
 // run runs requests until the session ends, and reports whether the client is still there.
 func (c *conn) run(requests []resp.Request) bool {
-	c.session.Anticipate(requests)
-	for _, args := range requests {
-		c.session.Execute(args)
-		if c.session.Pending() >= replyBatch && !c.reply() {
+	for len(requests) > 0 && !c.session.Closing() {
+		if requests = c.session.Pipeline(requests); c.session.Full() && !c.reply() {
 			return false
-		}
-		if c.session.Closing() {
-			break
 		}
 	}
 	return true

@@ -77,7 +77,7 @@ func (c *change) applyInPlace(k *Key) bool {
 		}
 		return added
 	}
-	if c.op != opPut || c.kind != k.kind || c.kind.leaks() || len(c.data) != len(k.value) || c.x != k.entry.Deadline() || k.entry.Boxed() {
+	if c.op != opPut || c.kind != k.kind || c.kind.public().leaks() || len(c.data) != len(k.value) || c.x != k.entry.Deadline() || k.entry.Boxed() {
 		return false
 	}
 	copy(k.value, c.data)
@@ -109,13 +109,16 @@ func (c *change) invert(undo *change, k *Key) {
 
 // fits reports whether a change that was read from outside can be applied to e.
 func (c *change) fits(e table.Entry) bool {
+	if c.op == opPut && c.kind.isSingle() {
+		return c.kind < kinds && c.x > 0 && c.x <= pocket.MaxInstant && singleHits(c.data) > 0
+	}
 	if c.op == opPut {
 		return c.kind != None && c.kind < kinds && c.x >= 0 && (!c.kind.leaks() || pocket.Counter(c.data).Valid()) && c.kind.holds(c.data)
 	}
 	if c.op == opPutTree {
 		return c.kind < kinds && c.x >= 0 && areElements(c.kind.shape(), c.data)
 	}
-	if !e.Exists() || c.x < 0 {
+	if !e.Exists() || c.x < 0 || Kind(e.Kind()).isSingle() && c.op != opDelete {
 		return false
 	}
 	switch counter := counterOf(e); c.op {

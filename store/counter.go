@@ -18,10 +18,14 @@ func (k *Key) Hit(kind Kind, n int64, leak time.Duration) (pocket.Counter, error
 		return nil, err
 	}
 	at := pocket.Instant(k.tx.millis, leak)
-	if c == nil {
-		k.Set(kind, pocket.First(k.tx.room(pocket.FirstSize), at, n), 0)
-	} else {
+	switch {
+	case k.kind == kind:
 		k.write(&change{op: opHits, x: at, y: n})
+	case c == nil || c.Next() == at:
+		k.setSingle(kind, at, c.Count()+n)
+		return k.Counter(kind)
+	default:
+		k.Set(kind, c.Plus(at, n), 0)
 	}
 	return k.value, nil
 }
@@ -29,10 +33,18 @@ func (k *Key) Hit(kind Kind, n int64, leak time.Duration) (pocket.Counter, error
 // Refund takes back up to n hits, newest first, from a counter without a
 // label. The key goes with its last hit.
 func (k *Key) Refund(n int64) {
-	if e := k.find(); !e.Exists() || counterOf(e).Count() <= n {
+	kind := k.Kind()
+	switch c, _ := k.Counter(kind); {
+	case c.Count() <= n:
 		k.Delete()
-		return
+	case k.kind.isSingle():
+		k.setSingle(kind, c.Next(), c.Count()-n)
+	default:
+		k.takeBack(n)
 	}
+}
+
+func (k *Key) takeBack(n int64) {
 	for n > 0 {
 		c := counterOf(k.entry)
 		at, amount := c.Decrement(c.Len() - 1)

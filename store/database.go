@@ -12,6 +12,7 @@ import (
 type database struct {
 	keys    *table.Table
 	pockets pocket.Book
+	singles singles
 
 	memory   *Memory
 	minimum  int // what the first key costs besides itself
@@ -88,7 +89,7 @@ func counterOf(e table.Entry) pocket.Counter {
 
 func (db *database) settle(e table.Entry, hash uint32, now int64) table.Entry {
 	if isGone(e, now) {
-		if e.Expired(now) {
+		if e.Expired(now) && !Kind(e.Kind()).isSingle() {
 			db.expired++
 		}
 		db.delete(e, hash)
@@ -111,18 +112,25 @@ func applyEdit(e table.Entry, edit pocket.Edit) table.Entry {
 // put gives a key a value, whether or not e exists.
 func (db *database) put(e table.Entry, key *table.Key, v table.Value) table.Entry {
 	if e.Exists() {
-		db.pockets.Remove(counterOf(e), key.Hash)
+		db.unbook(e, key.Hash)
 		e = e.Replace(v)
 	} else {
 		e = db.keys.Insert(key, v)
 	}
 	db.pockets.Add(counterOf(e), key.Hash)
+	db.singles.count(e, 1)
 	return e
 }
 
 func (db *database) delete(e table.Entry, hash uint32) {
-	db.pockets.Remove(counterOf(e), hash)
+	db.unbook(e, hash)
 	e.Delete()
+}
+
+// unbook forgets the hits of an entry whose value is about to go.
+func (db *database) unbook(e table.Entry, hash uint32) {
+	db.pockets.Remove(counterOf(e), hash)
+	db.singles.count(e, -1)
 }
 
 // addHits changes by n the hits of a counter that leak at an instant.
@@ -152,9 +160,11 @@ func (db *database) reclaim(now int64, eager bool) bool {
 		drained++
 	}
 	swept := db.keys.Sweep(now, eager, func(e table.Entry) {
-		db.expired++
-		if c := counterOf(e); c != nil {
-			db.pockets.Remove(c, table.Hash(e.Name()))
+		if !Kind(e.Kind()).isSingle() {
+			db.expired++
+		}
+		if Kind(e.Kind()).public().leaks() {
+			db.unbook(e, table.Hash(e.Name()))
 		}
 	})
 	return swept || drained > 0

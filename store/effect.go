@@ -50,7 +50,7 @@ func appendEffect(dst []byte, shard, db int, key *table.Key, c *change) (effects
 	}
 	dst = appendBytes(append(dst, byte(c.op), byte(shard), byte(db)), key.Name)
 	name = dst[len(dst)-len(key.Name):]
-	uses := operands[c.op]
+	uses := &operands[c.op]
 	if uses.kind {
 		dst = append(dst, byte(c.kind))
 	}

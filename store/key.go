@@ -23,15 +23,15 @@ type Key struct {
 	entry table.Entry
 	kind  Kind
 	value []byte
+
+	room [pocket.SmallSize]byte // for a single in its other form
 }
 
 // Key declares a key of a numbered database. Declare keys before [Tx.Run] so
 // that their shards are locked; see [Tx.Err] for those that come up later.
 func (tx *Tx) Key(db int, name []byte) *Key {
-	if counter, ok := CounterName(name); ok {
-		return tx.CounterKey(db, counter)
-	}
-	return tx.declare(db, name, false)
+	name, apart := CounterName(name)
+	return tx.declare(db, name, apart)
 }
 
 // CounterKey declares the key of the mCaptcha counter with the given name.
@@ -46,23 +46,36 @@ func (k *Key) Challenge(id []byte) *Key {
 }
 
 func (tx *Tx) declare(db int, name []byte, apart bool) *Key {
-	k := tx.newKey()
-	k.slot, k.db = slot.Of(name), db
-	k.id.Name, k.id.Apart, k.id.Hash = name, apart, table.Hash(name)
+	k := tx.newKey(db, name, apart)
 	if tx.store == nil {
-		tx.wanted.add(k.slot / SlotsPerShard)
+		tx.wanted.add(k.shardNumber())
 	} else {
-		k.shard = tx.reach(k.slot / SlotsPerShard)
+		k.shard = tx.reach(k.shardNumber())
 	}
 	return k
 }
+
+func (tx *Tx) newKey(db int, name []byte, apart bool) *Key {
+	if tx.declared == len(tx.keys) {
+		tx.keys = append(tx.keys, &Key{tx: tx})
+	}
+	k := tx.keys[tx.declared]
+	tx.declared++
+	k.epoch, k.slot, k.db = 0, slot.Of(name), db
+	k.id.Name, k.id.Apart, k.id.Hash = name, apart, table.Hash(name)
+	return k
+}
+
+func (k *Key) shardNumber() int { return int(uint(k.slot) / SlotsPerShard % Shards) }
 
 // Slot returns the key's hash slot.
 func (k *Key) Slot() int { return k.slot }
 
 // Is reports whether two handles are on the same key.
-func (k *Key) Is(other *Key) bool {
-	return k.db == other.db && k.id.Apart == other.id.Apart && string(k.id.Name) == string(other.id.Name)
+func (k *Key) Is(other *Key) bool { return k.is(other.db, other.id.Name, other.id.Apart) }
+
+func (k *Key) is(db int, name []byte, apart bool) bool {
+	return k.db == db && k.id.Apart == apart && string(k.id.Name) == string(name)
 }
 
 // find returns the key's entry, settled, and brings kind and value up to date.
@@ -106,20 +119,24 @@ func (k *Key) Kind() Kind {
 	if k.epoch != k.tx.epoch {
 		k.lookUp()
 	}
-	return k.kind
+	return k.kind.public()
 }
 
 // Get returns a value of the given kind, or nil if the key does not exist.
 func (k *Key) Get(kind Kind) ([]byte, error) {
-	if held := k.Kind(); held != kind && held != None {
+	switch k.find(); {
+	case k.kind == kind || k.kind == None:
+		return k.value, nil
+	case k.kind.public() == kind:
+		return k.expand(), nil
+	default:
 		return nil, ErrWrongType
 	}
-	return k.value, nil
 }
 
 // Deadline returns the millisecond of store time at which the key expires, or 0.
 func (k *Key) Deadline() int64 {
-	if e := k.find(); e.Exists() {
+	if e := k.find(); e.Exists() && !k.kind.isSingle() {
 		return e.Deadline()
 	}
 	return 0
@@ -163,6 +180,10 @@ func (k *Key) Splice(offset, cut int, insert []byte) {
 func (k *Key) Expire(deadline int64) {
 	if deadline != 0 && deadline <= k.tx.millis {
 		k.Delete()
+		return
+	}
+	if k.find(); k.kind.isSingle() {
+		k.Set(k.kind.public(), k.expand(), deadline)
 		return
 	}
 	k.write(&change{op: opExpire, x: deadline})

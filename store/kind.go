@@ -23,6 +23,8 @@ const (
 	Set
 	Hash
 	SortedSet
+	singleCounter // see single.go; outside this package they are Counter and Leaky
+	singleLeaky
 	kinds
 )
 

@@ -48,7 +48,7 @@ func (tx *Tx) DeclareAll() {
 
 // lock takes the wanted shards in ascending order, and fixes the time.
 func (tx *Tx) lock(s *Store, now clock.Reading) {
-	tx.store, tx.err, tx.growth = s, nil, growth{}
+	tx.store, tx.err, tx.growth, tx.writes = s, nil, growth{}, 0
 	tx.effects, tx.scratch = tx.effects[:0], tx.scratch[:0]
 	if tx.wanted.size == 1 {
 		now.Now = tx.take(&s.shards[tx.wanted.last], now.Now)
@@ -56,7 +56,7 @@ func (tx *Tx) lock(s *Store, now clock.Reading) {
 		now.Now = tx.takeAll(now.Now)
 	}
 	for _, k := range tx.keys[:tx.declared] {
-		k.shard = &s.shards[uint(k.slot)/SlotsPerShard]
+		k.shard = &s.shards[k.shardNumber()]
 	}
 	tx.now, tx.millis = now, now.Now.Milli()
 	tx.epoch++
@@ -85,28 +85,41 @@ func (tx *Tx) takeAll(now clock.Instant) clock.Instant {
 	return now
 }
 
-// reach returns a shard that the transaction turns out to need while it runs.
-// Waiting for it could deadlock, so it is taken only if it is free. It also
-// has to fit in: not ahead of the transaction's time, and on the same side of
-// a snapshot in progress. Otherwise reach returns nil and fails the attempt.
+// reach returns a shard that the transaction turns out to need while it runs,
+// or fails the attempt and returns nil.
 func (tx *Tx) reach(n int) *shard {
-	sh := &tx.store.shards[n]
 	if tx.err != nil {
 		return nil
 	}
+	sh := tx.tryTake(n)
+	if sh == nil {
+		tx.wanted.add(n)
+		tx.err = errBusyShard
+	}
+	return sh
+}
+
+// tryTake adds a shard to those of a running transaction. Waiting for it could
+// deadlock, so it has to be free. It also has to fit in: not ahead of the
+// transaction's time and, unless that is a convoy, on the same side of a
+// snapshot in progress. Otherwise tryTake returns nil.
+func (tx *Tx) tryTake(n int) *shard {
+	sh := &tx.store.shards[n]
 	if tx.wanted.has(n) {
 		return sh
 	}
-	tx.wanted.add(n)
 	if !sh.mu.TryLock() {
-		tx.err = errBusyShard
 		return nil
 	}
+	ahead := sh.now > tx.now.Now && sh.now.Milli() > tx.millis
+	straddles := !tx.convoy && len(tx.held) > 0 && sh.unsaved != tx.held[0].unsaved
+	if sh.closed || ahead || straddles {
+		sh.mu.Unlock()
+		return nil
+	}
+	sh.now = max(sh.now, tx.now.Now)
+	tx.wanted.add(n)
 	tx.held = append(tx.held, sh)
-	if sh.closed || sh.unsaved != tx.held[0].unsaved || sh.advance(tx.now.Now) > tx.millis {
-		tx.err = errBusyShard
-		return nil
-	}
 	return sh
 }
 

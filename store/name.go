@@ -28,11 +28,18 @@ const (
 
 func canBeTag(name []byte) bool { return len(name) > 0 && bytes.IndexByte(name, '}') < 0 }
 
-// CounterName returns the NAME in the key of a counter.
+// CounterName returns the NAME in the key of a counter. Any other key it returns as it is.
 func CounterName(key []byte) (name []byte, ok bool) {
-	if len(key) < len(counterPrefix) || string(key[:len(counterPrefix)]) != counterPrefix {
-		return nil, false
+	if len(key) >= len(counterPrefix) && string(key[:len(counterPrefix)]) == counterPrefix {
+		if name, ok := untag(key); ok {
+			return name, true
+		}
 	}
+	return key, false
+}
+
+// untag returns the NAME in a key that starts as those of counters do.
+func untag(key []byte) (name []byte, ok bool) {
 	tag, rest, ok := bytes.Cut(key[len(counterPrefix):], []byte("}"))
 	if len(rest) == 0 {
 		return tag, ok && len(tag) > 0

@@ -22,7 +22,7 @@ func (tx *Tx) Scan(db int, from Cursor, count int, visit func(name []byte, kind 
 	var name []byte
 	return tx.scan(db, from, count, func(e table.Entry) {
 		name = appendKeyName(name[:0], e)
-		visit(name, Kind(e.Kind()))
+		visit(name, Kind(e.Kind()).public())
 	})
 }
 
@@ -59,8 +59,8 @@ type Size struct {
 func (tx *Tx) AddSize(total *Size, shard, db int) {
 	if d := tx.store.shards[shard].databases[db]; d != nil {
 		total.Keys += d.keys.Len()
-		total.Expiring += d.keys.Expiring()
-		total.PendingHits += d.pockets.Hits()
+		total.Expiring += d.keys.Expiring() - d.singles.keys
+		total.PendingHits += d.pockets.Hits() + d.singles.hits
 		total.Pockets += d.pockets.Pockets()
 	}
 }

@@ -87,6 +87,7 @@ func (f *fixture) content(s *Store) map[string]string {
 			}
 			leaking, hits, pockets := 0, int64(0), make(map[int64]bool)
 			var entries table.Frozen
+			var plain singles
 			db.keys.Freeze(&entries)
 			for e := range entries.All() {
 				value, c := string(e.Bytes()), counterOf(e)
@@ -99,12 +100,21 @@ func (f *fixture) content(s *Store) map[string]string {
 					}
 					value = describe(c, now)
 				}
+				if Kind(e.Kind()).isSingle() {
+					if singleHits(e.Bytes()) <= 0 || e.Deadline() == 0 {
+						f.t.Fatalf("the single %q holds %x until %d", e.Name(), e.Bytes(), e.Deadline())
+					}
+					plain.count(e, 1)
+				}
 				if Kind(e.Kind()).shape() != 0 {
 					value = fmt.Sprint(plainElements(e))
 				}
 				if !isGone(e, now) {
 					all[fmt.Sprint(n, " ", string(appendKeyName(nil, e)))] = fmt.Sprint(e.Kind(), e.Deadline(), " ", value)
 				}
+			}
+			if plain != db.singles {
+				f.t.Fatalf("the singles come to %+v, and their total says %+v", plain, db.singles)
 			}
 			if leaking != db.pockets.Len() {
 				f.t.Fatalf("%d counters have hits, and %d are in pockets", leaking, db.pockets.Len())

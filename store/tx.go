@@ -17,6 +17,7 @@ type Tx struct {
 	declared int
 	wanted   shardSet
 	paid     int // bytes that were evicted to make room for it
+	convoy   bool
 
 	// While it runs:
 	store  *Store
@@ -31,6 +32,8 @@ type Tx struct {
 	scratch []byte
 	growth  growth
 	exempt  bool // from the memory limit, for now
+	writes  uint64
+	last    lastWrite // in a convoy
 }
 
 // Run locks the shards of the declared keys and calls body, at the given time
@@ -95,11 +98,11 @@ func (tx *Tx) finish(declared int) {
 
 // Reset forgets the declared keys, and the memory that a big transaction took.
 func (tx *Tx) Reset() {
-	const keptKeys, keptBytes = 64, 4 << 10
+	const keptKeys, keptBytes = 128, 8 << 10
 	if len(tx.keys) > keptKeys || cap(tx.undo) > keptKeys || cap(tx.effects)+cap(tx.scratch) > keptBytes {
 		*tx = Tx{}
 	}
-	tx.declared, tx.wanted, tx.paid = 0, shardSet{}, 0
+	tx.declared, tx.wanted, tx.paid, tx.convoy, tx.last = 0, shardSet{}, 0, false, lastWrite{}
 }
 
 // Err returns the reason why the transaction cannot go on, if there is one:
@@ -157,24 +160,8 @@ func (tx *Tx) Millis() int64 { return tx.millis }
 // Offset returns what to add to a Unix time in milliseconds to get store time.
 func (tx *Tx) Offset() int64 { return tx.now.Offset.Round(time.Millisecond).Milliseconds() }
 
-func (tx *Tx) newKey() *Key {
-	if tx.declared == len(tx.keys) {
-		tx.keys = append(tx.keys, &Key{tx: tx})
-	}
-	k := tx.keys[tx.declared]
-	k.epoch = 0
-	tx.declared++
-	return k
-}
-
 // keep returns a copy of p that lasts as long as the transaction.
 func (tx *Tx) keep(p []byte) []byte {
 	tx.scratch = append(tx.scratch, p...)
 	return tx.scratch[len(tx.scratch)-len(p):]
-}
-
-// room returns n bytes that last as long as the transaction.
-func (tx *Tx) room(n int) []byte {
-	tx.scratch = append(tx.scratch, make([]byte, n)...)
-	return tx.scratch[len(tx.scratch)-n:]
 }

@@ -21,15 +21,24 @@ type undoStep struct {
 type savepoint struct {
 	effects, undo int
 	growth        growth
+	writes        uint64
 }
 
-func (tx *Tx) savepoint() savepoint { return savepoint{len(tx.effects), len(tx.undo), tx.growth} }
+func (tx *Tx) savepoint() savepoint {
+	return savepoint{len(tx.effects), len(tx.undo), tx.growth, tx.writes}
+}
 
 // write is how every key changes: it notes the effect and how to take it
 // back, and applies it.
 func (k *Key) write(c *change) {
 	tx, sh := k.tx, k.shard
-	if sh.unsaved {
+	tx.writes++
+	switch {
+	case tx.last.key == k && k.amend(c):
+		return
+	case tx.convoy:
+		tx.last = lastWrite{k, c.op}
+	case sh.unsaved:
 		tx.saveBeforeWriting(sh)
 	}
 	var name []byte
@@ -90,6 +99,7 @@ func (tx *Tx) Flush(db int) {
 	tx.epoch++
 	for _, sh := range tx.held {
 		if flushed := sh.databases[db]; flushed != nil {
+			tx.writes++
 			tx.saveBeforeWriting(sh)
 			tx.effects, _ = appendEffect(tx.effects, sh.number, db, &table.Key{}, &change{op: opFlush})
 			tx.undo = append(tx.undo, undoStep{shard: sh, db: db, flushed: flushed})
@@ -118,14 +128,16 @@ func (tx *Tx) rollBack(to savepoint) {
 		}
 		*step = undoStep{}
 	}
-	tx.effects = tx.effects[:to.effects]
+	tx.effects, tx.writes = tx.effects[:to.effects], to.writes
 }
 
 // commit does what had to wait until the changes were certain.
 func (tx *Tx) commit() {
+	if len(tx.undo) > 0 {
+		tx.held[0].changes.Add(tx.writes)
+	}
 	for i := range tx.undo {
 		step := &tx.undo[i]
-		step.shard.changes.Add(1)
 		if len(step.shard.watches) > 0 {
 			step.shard.alertWatches(step)
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -64,9 +65,8 @@ func (c *caller) run(batch []byte) (replies []byte, err error) {
 		if size == 0 {
 			return nil, cmp.Or(err, io.ErrUnexpectedEOF)
 		}
-		c.session.Anticipate(requests)
-		for _, args := range requests {
-			c.session.Execute(args)
+		if left := c.session.Pipeline(requests); len(left) > 0 {
+			return nil, errors.New("the replies do not fit in one batch")
 		}
 		batch = batch[size:]
 	}

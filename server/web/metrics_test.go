@@ -19,6 +19,7 @@ func TestMetrics(t *testing.T) {
 	n.do(5, "RATE.TAKE", "secret:a", 2, 60)
 	n.do(4, "CL.THROTTLE", "secret:b", 2, 1, 60)
 	n.do(3, "MCAPTCHA_CACHE.COUNT", "secret:c", 5)
+	n.do(1, "MCAPTCHA_CACHE.COUNT", "secret:c", 6)
 	n.do(1, "SET", "secret:d", "v", "EX", 1)
 	n.do(1, "SET", "secret:e", strings.Repeat("x", 1<<20))
 	n.Advance(2 * time.Second)
@@ -41,7 +42,7 @@ func TestMetrics(t *testing.T) {
 		`seep_errors_total{code="WRONGTYPE"}`:                       1,
 
 		"seep_clients": 1, "seep_clients_max": 77, "seep_connections_total": 1,
-		"seep_keys": 4, "seep_pending_hits": 5, "seep_pockets": 2, "seep_keys_expired_total": 1,
+		"seep_keys": 4, "seep_pending_hits": 6, "seep_pockets": 1, "seep_keys_expired_total": 1,
 		"seep_memory_max_bytes": 100 << 20, "seep_log_enabled": 1, "seep_log_failing": 0,
 		"seep_snapshots_total": 1, "seep_snapshot_timestamp_seconds": float64(seeptest.Epoch.Unix() + 2),
 	})

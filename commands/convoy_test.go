@@ -1,0 +1,197 @@
+package commands
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"seep/clock"
+	"seep/resp"
+	"seep/store"
+	"seep/timerwheel"
+	"seep/traffic"
+)
+
+// pipe sends requests as a connection would that had read them all at once.
+func (s *Session) pipe(lines ...string) (replies string) {
+	var requests []resp.Request
+	for _, line := range lines {
+		requests = append(requests, bytes.Split([]byte(line), []byte(" ")))
+	}
+	for len(requests) > 0 {
+		requests = s.Pipeline(requests)
+		replies += string(s.Replies())
+	}
+	return replies
+}
+
+// recorder is a journal that replays each record into a second store.
+type recorder struct {
+	mu             sync.Mutex
+	replica        *store.Store
+	records, bytes int
+}
+
+func (r *recorder) Commit(at clock.Instant, effects []byte) (store.Position, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.records, r.bytes = r.records+min(len(effects), 1), r.bytes+len(effects)
+	return 0, r.replica.Apply(at, effects, nil)
+}
+
+func (*recorder) Wait(store.Position) error { return nil }
+
+// replicated returns a session, and one on a store that gets only the records of the first.
+func replicated(t *testing.T, source clock.Source) (s, replica *Session, journal *recorder) {
+	s, replica = rateSession(t, source), rateSession(t, source)
+	journal = &recorder{replica: replica.engine.lone}
+	s.engine.lone.Start(journal, timerwheel.New(s.engine.steady))
+	return s, replica, journal
+}
+
+var (
+	randomRequests = []string{
+		"INCR K", "INCR K", "INCRBY K 95", "DECR K", "SET K 7", "SET K 8 PX 40", "GET K", "PEXPIRE K 30", "PERSIST K", "APPEND K 1",
+		"UNLINK K", "GETDEL K", "MCAPTCHA_CACHE.COUNT K 0.05", "MCAPTCHA_CACHE.COUNT K 30", "MCAPTCHA_CACHE.COUNT K 30",
+		"PEXPIRE mcap:captcha::{K} 70", "RATE.TAKE K:l 900 30 COST 40", "RATE.REFUND K:l 900 30 COST 25",
+		"RATE.TAKE K:g 50 1 ALGO GCRA", "HINCRBY K:h f 1", "ZADD K:z 1 m",
+	}
+	// These fail, or cannot join a convoy.
+	oddRequests = []string{"LPUSH K x", "INCR", "INCRBY K x", "NOSUCH K", "MGET K other", "DEL K", "PING", "RATE.TAKE K:l 900 30 AND b 9 1"}
+	inspection  = []string{
+		"GET K", "PTTL K", "MCAPTCHA_CACHE.GET K", "PTTL mcap:captcha::{K}", "RATE.PEEK K:l 900 30", "PTTL K:l",
+		"RATE.PEEK K:g 50 1 ALGO GCRA", "HGET K:h f", "ZCARD K:z",
+	}
+)
+
+func TestClientsCannotTellAConvoy(t *testing.T) {
+	const keys = 3
+	source := clock.NewManual(time.Unix(1_800_000_000, 0))
+	together, replica, journal := replicated(t, source)
+	singly, _, singleJournal := replicated(t, source)
+	random := rand.New(rand.NewPCG(1, 2))
+	on := func(form string, key int) string { return strings.ReplaceAll(form, " K", fmt.Sprint(" k", key)) }
+	for range 1500 {
+		var lines, looks []string
+		for range 1 + random.IntN(20) {
+			forms := randomRequests
+			if random.IntN(25) == 0 {
+				forms = oddRequests
+			}
+			line := strings.Replace(on(forms[random.IntN(len(forms))], random.IntN(keys)), "{K}", "{k0}", 1)
+			for range 1 << random.IntN(3) {
+				lines = append(lines, line)
+			}
+		}
+		if got, want := together.pipe(lines...), singly.say(lines...); got != want {
+			t.Fatalf("%q\n got %q\nwant %q", lines, got, want)
+		}
+		for _, form := range inspection {
+			for key := range keys {
+				looks = append(looks, strings.Replace(on(form, key), "{K}", "{k0}", 1))
+			}
+		}
+		if got, want := replica.say(looks...), together.pipe(looks...); got != want || singly.say(looks...) != want {
+			t.Fatalf("after %q, the records give\n%q, want\n%q", lines, got, want)
+		}
+		source.Advance(time.Duration(random.IntN(12)) * time.Millisecond)
+	}
+
+	figures := func(s *Session) string {
+		stats := s.engine.Stats()
+		return fmt.Sprint(s.say("INFO commandstats errorstats"), stats.KeyHits, stats.KeyMisses,
+			s.engine.Traffic.Top(traffic.ByDenied), s.engine.lone.Changes())
+	}
+	if got, want := figures(together), figures(singly); got != want {
+		t.Errorf("the statistics are\n%s, want\n%s", got, want)
+	}
+	if journal.records > singleJournal.records*3/4 {
+		t.Errorf("convoys wrote %d records, and single commands %d", journal.records, singleJournal.records)
+	}
+}
+
+func TestHitsOnAHotKeyShareOneEffect(t *testing.T) {
+	for _, line := range []string{"INCR k", "MCAPTCHA_CACHE.COUNT k 30", "RATE.TAKE k 1000000 30"} {
+		source := clock.NewManual(time.Unix(1_800_000_000, 0))
+		s, _, journal := replicated(t, source)
+		lines := strings.Split(strings.Repeat(","+line, maxConvoy)[1:], ",")
+		for range 4 {
+			source.Advance(time.Second)
+			s.pipe(lines...)
+		}
+		before := journal.bytes
+		s.say(line)
+		one := journal.bytes - before
+		s.pipe(lines...)
+		if all := journal.bytes - before - one; all != one {
+			t.Errorf("%s logs %d bytes, and %d of them log %d", line, one, maxConvoy, all)
+		}
+	}
+}
+
+func TestConvoyMeetsTheMemoryLimitCommandByCommand(t *testing.T) {
+	s := rateSession(t, stillClock())
+	s.say("SET ballast "+strings.Repeat("x", 1000), "SET a 1", "SET spare "+strings.Repeat("x", 90))
+	s.engine.Memory.SetLimit(1, store.NoEviction)
+	got := s.pipe("INCR a", "UNLINK spare", "INCR new", "INCR a")
+	if want := ":2\r\n:1\r\n-" + store.ErrOutOfMemory.Error() + "\r\n:3\r\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPanicInAConvoyFailsOneCommand(t *testing.T) {
+	s := rateSession(t, stillClock())
+	s.engine.Logger = slog.New(slog.DiscardHandler)
+	s.engine.table.byName["decr"].run = func(c *Call) error {
+		c.Key(0).Delete()
+		panic("a fault")
+	}
+	if got, want := s.pipe("INCR a", "DECR a", "INCR a"), ":1\r\n-"+errInternal.Error()+"\r\n:2\r\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestConvoyStopsAtAFullBatch(t *testing.T) {
+	s := rateSession(t, stillClock())
+	s.say("SET big " + strings.Repeat("x", fullBatch))
+	get := resp.Request{[]byte("GET"), []byte("big")}
+	if left := s.Pipeline([]resp.Request{get, get, get}); len(left) != 2 {
+		t.Errorf("%d requests are left, want all but the one that filled the batch", len(left))
+	}
+}
+
+func TestCompetingConvoysLoseNoHit(t *testing.T) {
+	const sessions, rounds, keys = 4, 200, 40
+	first, replica, _ := replicated(t, clock.System)
+	var running sync.WaitGroup
+	for n := range sessions {
+		s, err := first.engine.Open(Peer{Nearby: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		running.Go(func() {
+			random := rand.New(rand.NewPCG(3, uint64(n)))
+			for range rounds {
+				var lines []string
+				for _, key := range random.Perm(keys) {
+					lines = append(lines, fmt.Sprint("INCR k", key), fmt.Sprint("MCAPTCHA_CACHE.COUNT k", key, " 3600"))
+				}
+				s.pipe(lines...)
+			}
+		})
+	}
+	running.Wait()
+	want := fmt.Sprintf("$3\r\n%d\r\n:%[1]d\r\n", sessions*rounds)
+	for key := range keys {
+		for _, s := range []*Session{first, replica} {
+			if got := s.say(fmt.Sprint("GET k", key), fmt.Sprint("MCAPTCHA_CACHE.GET k", key)); got != want {
+				t.Fatalf("key %d holds %q, want %q", key, got, want)
+			}
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"encoding/binary"
+
+	"seep/clock"
+	"seep/store/table"
+)
+
+// Convoy is Run for commands that share a transaction only to share its cost:
+// one lock for each shard, one record, and cache misses that overlap.
+//
+// Declare the first key beforehand, and the others in the body with [Tx.Join].
+// The body is called once and nothing is evicted for it, so after an error the
+// commands have to run one by one.
+func (tx *Tx) Convoy(s *Store, now clock.Reading, body func() error) (Position, error) {
+	defer tx.Reset()
+	tx.convoy = true
+	return tx.attempt(s, now, body)
+}
+
+// Join declares the key of a convoy's next command, or that of an mCaptcha
+// counter. It returns nil rather than wait for a busy shard, so that convoys
+// get shorter as more cores compete.
+func (tx *Tx) Join(db int, name []byte, counter bool) *Key {
+	if !counter {
+		name, counter = CounterName(name)
+	}
+	if last := tx.keys[tx.declared-1]; last.is(db, name, counter) {
+		return last
+	}
+	k := tx.newKey(db, name, counter)
+	if k.shard = tx.tryTake(k.shardNumber()); k.shard == nil {
+		tx.declared--
+		return nil
+	}
+	return k
+}
+
+// Prefetch loads the declared keys into the processor's cache. Their misses
+// then overlap, instead of each stalling its own command.
+func (tx *Tx) Prefetch() {
+	const fitsCache = 4 << 20 // about what the processor keeps at hand anyway
+	if tx.declared < 2 || tx.store.memory.Used() < fitsCache {
+		return
+	}
+	var ahead table.Prefetcher
+	for _, k := range tx.keys[:tx.declared] {
+		if db := k.shard.databases[k.db]; db != nil {
+			ahead.Add(db.keys, k.id.Hash)
+		}
+	}
+	ahead.Fetch()
+}
+
+// Next ends one command of a convoy, whose growth is judged on its own, and returns [Tx.Err].
+func (tx *Tx) Next() error {
+	err := tx.Err()
+	tx.growth = growth{}
+	return err
+}
+
+// lastWrite is what a convoy's last effect did.
+type lastWrite struct {
+	key *Key
+	op  op
+}
+
+// amend makes c part of the convoy's last effect, if that did the same to the
+// same key, so that a run of hits on a hot key is one effect and one undo step.
+func (k *Key) amend(c *change) bool {
+	tx := k.tx
+	if k.epoch != tx.epoch || c.op != tx.last.op {
+		return false
+	}
+	undo := &tx.undo[len(tx.undo)-1].change
+	switch {
+	case c.op == opPut && c.applyInPlace(k):
+		copy(tx.effects[len(tx.effects)-len(k.value):], k.value)
+	case c.op == opHits && c.x == undo.x && undo.y < 0 && c.applyInPlace(k):
+		var old [binary.MaxVarintLen64]byte
+		end := len(tx.effects) - binary.PutVarint(old[:], -undo.y)
+		undo.y -= c.y
+		tx.effects = binary.AppendVarint(tx.effects[:end], -undo.y)
+	default:
+		return false
+	}
+	return true
+}

@@ -1,8 +1,8 @@
 // Inprocess measures a node without its sockets, for the row of package bench
 // that compares two cores with one.
 //
-// Each core has a session, which parses and runs batches of INCR on keys of its
-// own. It prints thousands of requests a second and microseconds of CPU per
+// Each session parses and runs batches of INCR on keys of its own, as a
+// connection would. It prints thousands of requests a second and microseconds of CPU per
 // request as a JSON array, once the keys are seen to hold every hit.
 package main
 
@@ -30,7 +30,8 @@ const keys = 100_000
 
 func main() {
 	log.SetFlags(0)
-	cores := flag.Int("cores", 1, "cores to use, each with one session")
+	cores := flag.Int("cores", 1, "cores to use")
+	sessions := flag.Int("sessions", 50, "sessions to run")
 	pipeline := flag.Int("pipeline", 16, "requests in a batch")
 	duration := flag.Duration("time", time.Second, "how long to measure")
 	port := flag.String("port", "", "a free `port` for the node, which gets no traffic")
@@ -45,7 +46,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	figures, err := measure(n, *cores, *pipeline, *duration)
+	figures, err := measure(n, *sessions, *pipeline, *duration)
 	if err := errors.Join(err, n.Stop()); err != nil {
 		log.Fatal(err)
 	}
@@ -67,10 +68,10 @@ func start(port, dir string) (*node.Node, error) {
 	return n, err
 }
 
-func measure(n *node.Node, cores, pipeline int, d time.Duration) ([]float64, error) {
-	callers := make([]*caller, cores)
+func measure(n *node.Node, sessions, pipeline int, d time.Duration) ([]float64, error) {
+	callers := make([]*caller, sessions)
 	for i := range callers {
-		c, err := newCaller(n.Engine(), i*keys/cores, (i+1)*keys/cores, pipeline)
+		c, err := newCaller(n.Engine(), i*keys/sessions, (i+1)*keys/sessions, pipeline)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +79,7 @@ func measure(n *node.Node, cores, pipeline int, d time.Duration) ([]float64, err
 		callers[i] = c
 	}
 
-	sent, errs := make([]int, cores), make([]error, cores)
+	sent, errs := make([]int, sessions), make([]error, sessions)
 	var running sync.WaitGroup
 	began, cpuBefore := time.Now(), cpu()
 	for i, c := range callers {

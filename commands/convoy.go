@@ -115,7 +115,7 @@ func (v *convoy) gather(s *Session, st *store.Store, requests []resp.Request) {
 		v.commands[v.size], v.keys[v.size] = cmd, key
 		v.size++
 	}
-	v.tx.Prefetch()
+	v.tx.LookUp()
 }
 
 func (v *convoy) run(s *Session, requests []resp.Request) error {

@@ -37,21 +37,25 @@ var tags = sync.OnceValue(func() *[Count]int32 {
 	return &tags
 })
 
-// crc16 is CRC-16/XMODEM. Every command pays for it, so it takes four bytes a
+// crc16 is CRC-16/XMODEM. Every command pays for it, so it takes eight bytes a
 // step: their lookups do not wait for each other.
 func crc16(p []byte) (crc uint16) {
-	for ; len(p) >= 4; p = p[4:] {
-		crc = crcTables[3][p[0]^byte(crc>>8)] ^ crcTables[2][p[1]^byte(crc)] ^
-			crcTables[1][p[2]] ^ crcTables[0][p[3]]
+	t := &crcTables
+	for ; len(p) >= 8; p = p[8:] {
+		rest := t[5][p[2]] ^ t[4][p[3]] ^ t[3][p[4]] ^ t[2][p[5]] ^ t[1][p[6]] ^ t[0][p[7]]
+		crc = t[7][p[0]^byte(crc>>8)] ^ t[6][p[1]^byte(crc)] ^ rest
+	}
+	if len(p) >= 4 {
+		crc, p = t[3][p[0]^byte(crc>>8)]^t[2][p[1]^byte(crc)]^t[1][p[2]]^t[0][p[3]], p[4:]
 	}
 	for _, b := range p {
-		crc = crc<<8 ^ crcTables[0][b^byte(crc>>8)]
+		crc = crc<<8 ^ t[0][b^byte(crc>>8)]
 	}
 	return crc
 }
 
 // crcTables[n][b] is the CRC of the byte b followed by n zero bytes.
-var crcTables = func() (tables [4][256]uint16) {
+var crcTables = func() (tables [8][256]uint16) {
 	const polynomial = 0x1021
 	for b := range 256 {
 		crc := uint16(b) << 8

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"seep/clock"
 	"seep/store/table"
@@ -37,20 +38,23 @@ func (tx *Tx) Join(db int, name []byte, counter bool) *Key {
 	return k
 }
 
-// Prefetch loads the declared keys into the processor's cache. Their misses
-// then overlap, instead of each stalling its own command.
-func (tx *Tx) Prefetch() {
-	const fitsCache = 4 << 20 // about what the processor keeps at hand anyway
-	if tx.declared < 2 || tx.store.memory.Used() < fitsCache {
-		return
+// LookUp finds the keys that have joined, all at once, so that their cache misses overlap.
+func (tx *Tx) LookUp() {
+	tx.lookups = slices.Grow(tx.lookups[:0], tx.declared)
+	keys, lookups := tx.keys[:tx.declared], tx.lookups[:tx.declared]
+	for i, k := range keys {
+		db := k.shard.databases[k.db]
+		if db == nil {
+			return // there are few keys, then, and those are in the cache
+		}
+		lookups[i].Table, lookups[i].Key = db.keys, &k.id
 	}
-	var ahead table.Prefetcher
-	for _, k := range tx.keys[:tx.declared] {
-		if db := k.shard.databases[k.db]; db != nil {
-			ahead.Add(db.keys, k.id.Hash)
+	table.FindAll(lookups)
+	for i, k := range keys {
+		if k.remember(lookups[i].Found); k.isDue() {
+			k.epoch = 0
 		}
 	}
-	ahead.Fetch()
 }
 
 // Next ends one command of a convoy, whose growth is judged on its own, and returns [Tx.Err].

@@ -93,12 +93,18 @@ func (k *Key) lookUp() {
 		return
 	}
 	k.remember(db.keys.Find(&k.id))
-	if k.kind != None && (k.entry.Expired(now) || k.kind.leaks() && pocket.Counter(k.value).Next() <= now) {
+	if k.isDue() {
 		k.tx.epoch++
 		k.remember(db.settle(k.entry, k.id.Hash, now))
 		k.shard.countExpired(db)
 		db.report()
 	}
+}
+
+// isDue reports whether what the handle remembers has to be settled.
+func (k *Key) isDue() bool {
+	now := k.tx.millis
+	return k.kind != None && (k.entry.Expired(now) || k.kind.leaks() && pocket.Counter(k.value).Next() <= now)
 }
 
 func (k *Key) remember(e table.Entry) {

@@ -15,19 +15,21 @@ import (
 const never = math.MaxInt64
 
 // shard is the unit of locking, of snapshots and of placement in a cluster.
+// It fills four cache lines, and all that a hit touches is in the first.
 type shard struct {
-	store   *Store
-	number  int
-	changes atomic.Uint64
-
-	mu        sync.Mutex // guards what follows; several are taken in ascending order
+	mu        sync.Mutex // guards down to timer; several are taken in ascending order
 	now       clock.Instant
 	closed    bool
-	unsaved   bool  // the snapshot in progress has yet to copy this shard
-	alarm     int64 // the millisecond that timer is set for
+	unsaved   bool // the snapshot in progress has yet to copy this shard
 	watches   map[watchedKey][]*Watch
+	changes   atomic.Uint64
+	alarm     int64                // the millisecond that timer is set for
 	databases [Databases]*database // nil until written to
 	timer     timerwheel.Timer
+
+	store  *Store
+	number int
+	_      [32]byte
 }
 
 // advance moves the shard's time forward to now, and returns that time in milliseconds.

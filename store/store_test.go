@@ -37,10 +37,7 @@ type record struct {
 func newFixture(t testing.TB) *fixture {
 	f := &fixture{t: t, source: clock.NewManual(time.Unix(1_800_000_000, 0))}
 	f.Store = f.blank()
-	f.Start(f, timerwheel.New(func() time.Duration {
-		_, steady := f.source.Read()
-		return time.Duration(steady)
-	}))
+	f.Start(f, timerwheel.New(f.source.Steady))
 	return f
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"seep/clock"
+	"seep/store/table"
 )
 
 // ErrClosed reports a transaction on a store that was closed.
@@ -18,6 +19,7 @@ type Tx struct {
 	wanted   shardSet
 	paid     int // bytes that were evicted to make room for it
 	convoy   bool
+	lookups  []table.Lookup
 
 	// While it runs:
 	store  *Store

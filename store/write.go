@@ -43,9 +43,9 @@ func (k *Key) write(c *change) {
 	}
 	var name []byte
 	if c.tree == nil {
-		tx.effects, name = appendEffect(tx.effects, sh.number, k.db, &k.id, c)
+		tx.effects, name = appendEffect(tx.effects, k.shardNumber(), k.db, &k.id, c)
 	} else {
-		tx.effects, name = appendTree(tx.effects, sh.number, k.db, &k.id, *c)
+		tx.effects, name = appendTree(tx.effects, k.shardNumber(), k.db, &k.id, *c)
 	}
 	// From here on the effect's copy is used: the caller's bytes may lie in
 	// the table, and move.

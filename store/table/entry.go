@@ -16,6 +16,10 @@ func (e Entry) Exists() bool { return e.cell != nil }
 // Apart returns [Key.Apart].
 func (e Entry) Apart() bool { return e.cell.flags&apart != 0 }
 
+func (e Entry) is(key *Key) bool {
+	return e.Apart() == key.Apart && string(e.Name()) == string(key.Name)
+}
+
 // Kind returns [Value.Kind].
 func (e Entry) Kind() uint8 { return uint8(e.cell.flags % MaxKind) }
 

@@ -66,6 +66,16 @@ func (s *segment) after(i int) int {
 	return i
 }
 
+// probe returns the first cell with a tag from a place in the index on, or nil, and where to go on.
+func (s *segment) probe(i int, tag uint16) (c *cell, next int) {
+	for ; s.index[i] != 0; i = s.after(i) {
+		if s.index[i].tag() == tag {
+			return s.cell(s.index[i].offset()), s.after(i)
+		}
+	}
+	return nil, i
+}
+
 // distance returns how many probes lead from one place to another.
 func (s *segment) distance(from, to int) int {
 	if to < from {

@@ -9,12 +9,11 @@
 // on its own, so no operation pauses for longer as the table grows. Keys are
 // in hash order throughout, which is what makes a scan cursor stable.
 //
-// A table is not safe for concurrent use. All of the project's unsafe code and
-// bit packing is in this package.
+// A table is not safe for concurrent use. All of the project's unsafe pointers and
+// bit packing are in this package.
 package table
 
 import (
-	"bytes"
 	"hash/maphash"
 	"iter"
 	"math"
@@ -92,12 +91,8 @@ func (t *Table) Bytes() int { return t.bytes }
 func (t *Table) Find(key *Key) Entry {
 	s := t.segment(key.Hash)
 	tag := s.tag(key.Hash)
-	for i := s.home(tag); s.index[i] != 0; i = s.after(i) {
-		if s.index[i].tag() != tag {
-			continue
-		}
-		e := Entry{t, s, s.cell(s.index[i].offset())}
-		if e.Apart() == key.Apart && bytes.Equal(e.Name(), key.Name) {
+	for c, next := s.probe(s.home(tag), tag); c != nil; c, next = s.probe(next, tag) {
+		if e := (Entry{t, s, c}); e.is(key) {
 			return e
 		}
 	}
@@ -109,11 +104,8 @@ func (t *Table) WithHash(hash uint32) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		s := t.segment(hash)
 		tag := s.tag(hash)
-		for i := s.home(tag); s.index[i] != 0; i = s.after(i) {
-			if s.index[i].tag() != tag {
-				continue
-			}
-			if e := (Entry{t, s, s.cell(s.index[i].offset())}); Hash(e.Name()) == hash && !yield(e) {
+		for c, next := s.probe(s.home(tag), tag); c != nil; c, next = s.probe(next, tag) {
+			if e := (Entry{t, s, c}); Hash(e.Name()) == hash && !yield(e) {
 				return
 			}
 		}

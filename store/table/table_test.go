@@ -199,6 +199,26 @@ func TestScanVisitsEachLastingKeyOnce(t *testing.T) {
 	}
 }
 
+// Among this many keys, hundreds share a tag with another.
+func TestFindAllAgreesWithFind(t *testing.T) {
+	const keys = 100_000
+	table, lookups := New(), make([]Lookup, 2*keys)
+	defer table.Close()
+	for i := range lookups {
+		name := []byte(strconv.Itoa(i / 2))
+		lookups[i] = Lookup{Table: table, Key: &Key{Name: name, Apart: i%2 == 0, Hash: Hash(name)}}
+		if i%3 > 0 {
+			table.Insert(lookups[i].Key, Value{Kind: 1})
+		}
+	}
+	FindAll(lookups)
+	for i, l := range lookups {
+		if l.Found.Exists() != (i%3 > 0) || l.Found.Exists() && l.Found != table.Find(l.Key) {
+			t.Fatalf("looking up %+v gave %+v", l.Key, l.Found)
+		}
+	}
+}
+
 func TestIdleSurvivesAMove(t *testing.T) {
 	m := newModel(t, 1)
 	const now = 1_800_000_000_000

@@ -9,6 +9,8 @@ import (
 type Source interface {
 	// Read returns Unix wall time and a monotonic count, both in nanoseconds.
 	Read() (wall, steady int64)
+	// Steady returns the monotonic count alone, which takes half as long.
+	Steady() time.Duration
 }
 
 // System is the clock of this machine.
@@ -20,6 +22,8 @@ func (s system) Read() (wall, steady int64) {
 	now := time.Now()
 	return now.UnixNano(), int64(now.Sub(s.start))
 }
+
+func (s system) Steady() time.Duration { return time.Since(s.start) }
 
 // Manual is a Source that moves only when it is told to.
 type Manual struct {
@@ -35,6 +39,12 @@ func (m *Manual) Read() (wall, steady int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.wall, m.steady
+}
+
+// Steady implements Source.
+func (m *Manual) Steady() time.Duration {
+	_, steady := m.Read()
+	return time.Duration(steady)
 }
 
 // Advance lets d pass.

@@ -43,8 +43,7 @@ func (t *groupTime) hear(term uint64, now clock.Instant) time.Duration {
 }
 
 func (t groupTime) now() clock.Instant {
-	_, steady := t.source.Read()
-	return clock.Instant(steady + int64(t.ahead))
+	return clock.Instant(t.source.Steady()) + clock.Instant(t.ahead)
 }
 
 // keepTime notes the time of the leader of a term, which may be this node.

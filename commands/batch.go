@@ -77,7 +77,7 @@ func (s *Session) Refuse(reason error) {
 // and returns them. They are good until the next call of Execute.
 func (s *Session) Replies() []byte {
 	b, l := &s.batch, &s.ledger
-	l.shareTime(s.engine.steady())
+	l.shareTime(s.engine.Clock.Steady())
 	s.postLines()
 	replies := b.reply.Buf
 	if failures := b.wait(); failures != nil {
@@ -86,7 +86,7 @@ func (s *Session) Replies() []byte {
 	if s.plain != nil {
 		replies = s.plain.replies(replies)
 	}
-	now := s.engine.steady()
+	now := s.engine.Clock.Steady()
 	l.bytesOut += len(replies)
 	l.post(now-l.began, len(b.ends))
 	s.publish(now, len(b.ends))

@@ -114,7 +114,7 @@ func parseClientType(arg []byte) (normal bool, err error) {
 }
 
 func describeClients(c *Call, sessions []*Session) error {
-	now := c.session.engine.steady()
+	now := c.session.engine.Clock.Steady()
 	c.session.publish(now, 0)
 	var text strings.Builder
 	for _, s := range sessions {
@@ -191,7 +191,7 @@ func parseClientFilter(name, arg []byte) (func(*Session) bool, error) {
 	case is(name, "maxage") && n <= 0:
 		return nil, errors.New("ERR maxage should be greater than 0")
 	case is(name, "maxage"):
-		return func(s *Session) bool { return int64((s.engine.steady()-s.opened)/time.Second) >= n }, nil
+		return func(s *Session) bool { return int64((s.engine.Clock.Steady()-s.opened)/time.Second) >= n }, nil
 	case is(name, "addr"):
 		return func(s *Session) bool { return s.remote() == string(arg) }, nil
 	case is(name, "laddr"):

@@ -50,7 +50,7 @@ func (*recorder) Wait(store.Position) error { return nil }
 func replicated(t *testing.T, source clock.Source) (s, replica *Session, journal *recorder) {
 	s, replica = rateSession(t, source), rateSession(t, source)
 	journal = &recorder{replica: replica.engine.lone}
-	s.engine.lone.Start(journal, timerwheel.New(s.engine.steady))
+	s.engine.lone.Start(journal, timerwheel.New(s.engine.Clock.Steady))
 	return s, replica, journal
 }
 

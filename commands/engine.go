@@ -87,7 +87,7 @@ func New(o Options) *Engine {
 	e := &Engine{Options: o, table: newTable(), runID: hex.EncodeToString(id[:]), sessions: make(map[int64]*Session)}
 	e.scripts = script.New(o.Logger)
 	e.Traffic = traffic.NewMeter(o.Clock)
-	e.started = e.steady()
+	e.started = e.Clock.Steady()
 	if e.groups = o.Topology.Groups(); e.groups == 0 {
 		e.lone = o.Topology.Serving(0)
 	} else {
@@ -95,12 +95,6 @@ func New(o Options) *Engine {
 		e.desk = e.NewDesk()
 	}
 	return e
-}
-
-// steady reads the monotonic clock.
-func (e *Engine) steady() time.Duration {
-	_, steady := e.Clock.Read()
-	return time.Duration(steady)
 }
 
 // allSessions returns the open sessions, oldest first.

@@ -84,7 +84,7 @@ func info(c *Call) error {
 func serverInfo(c *Call, t *infoText) error {
 	e := c.session.engine
 	wall, _ := e.Clock.Read()
-	uptime := e.steady() - e.started
+	uptime := e.Clock.Steady() - e.started
 	t.field("redis_version", redisVersion)
 	t.field("seep_version", e.Version)
 	t.field("redis_mode", c.session.mode())

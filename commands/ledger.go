@@ -203,6 +203,6 @@ func (l *ledger) post(latency time.Duration, requests int) {
 
 // fold brings the node's totals up to date before the batch has ended.
 func (s *Session) fold() {
-	s.ledger.shareTime(s.engine.steady())
+	s.ledger.shareTime(s.engine.Clock.Steady())
 	s.ledger.post(0, 0)
 }

@@ -32,7 +32,7 @@ type view struct {
 
 // beginBatch comes before the first request of a batch.
 func (s *Session) beginBatch() {
-	l, now := &s.ledger, s.engine.steady()
+	l, now := &s.ledger, s.engine.Clock.Steady()
 	l.began, l.since, l.timed, l.mark, l.markedAt = now, now, 0, now, 0
 	s.updateView()
 }
@@ -50,7 +50,7 @@ func (s *Session) beginObserving(cmd *command, args [][]byte) {
 	s.showBefore(cmd, args)
 	v.settled = len(v.lines)
 	if l.markedAt != len(s.batch.ends) {
-		l.mark = s.engine.steady()
+		l.mark = s.engine.Clock.Steady()
 	}
 }
 
@@ -88,7 +88,7 @@ func (s *Session) endObserving(cmd *command, args [][]byte, err error) {
 
 // lap returns the time since the ledger's mark, and moves that to now.
 func (s *Session) lap() time.Duration {
-	l, now := &s.ledger, s.engine.steady()
+	l, now := &s.ledger, s.engine.Clock.Steady()
 	took := now - l.mark
 	l.timed += now - max(l.mark, l.since)
 	l.mark, l.markedAt = now, len(s.batch.ends)+1

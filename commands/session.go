@@ -96,7 +96,7 @@ var (
 
 // Open starts a session, or returns the error to turn the client away with.
 func (e *Engine) Open(peer Peer) (*Session, error) {
-	settings, now := e.Settings.Current(), e.steady()
+	settings, now := e.Settings.Current(), e.Clock.Steady()
 	s := &Session{engine: e, peer: peer, opened: now, watchSlot: noSlot, authenticated: settings.RequirePass == ""}
 	s.batch.reply = resp.Writer{Proto: 2}
 	if peer.Send != nil {
@@ -157,7 +157,7 @@ func (s *Session) Stranger() bool {
 // Overdue returns how long the client has gone without authenticating, or 0 if
 // it has, and how long without a request, or 0 for a monitor. Any goroutine may call it.
 func (s *Session) Overdue() (unknown, idle time.Duration) {
-	now, p := s.engine.steady(), s.readProfile()
+	now, p := s.engine.Clock.Steady(), s.readProfile()
 	if !p.known {
 		unknown = now - s.opened
 	}

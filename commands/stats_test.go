@@ -111,6 +111,11 @@ func (c *ticking) Read() (wall, steady int64) {
 	return (1_800_000_000 + c.reads) * int64(time.Second), c.reads * int64(time.Second)
 }
 
+func (c *ticking) Steady() time.Duration {
+	_, steady := c.Read()
+	return time.Duration(steady)
+}
+
 func TestQuickCommandsDoNotReadTheClock(t *testing.T) {
 	source := new(ticking)
 	s := rateSession(t, source)

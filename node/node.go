@@ -6,7 +6,6 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"time"
 
 	"seep/clock"
 	"seep/cluster"
@@ -141,10 +140,7 @@ func (n *Node) Stop() error {
 }
 
 func startWheel(source clock.Source) (wheel *timerwheel.Wheel, stop func()) {
-	wheel = timerwheel.New(func() time.Duration {
-		_, steady := source.Read()
-		return time.Duration(steady)
-	})
+	wheel = timerwheel.New(source.Steady)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { wheel.Run(ctx) })

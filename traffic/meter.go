@@ -63,7 +63,7 @@ func (m *Meter) Fold(l *Log) {
 	}
 	m.addDecisions(l.runs)
 
-	now, stride := m.now(), int64(1)
+	now, stride := m.clock.Steady(), int64(1)
 	if m.second.Load() == int64(now/time.Second) {
 		stride = max(m.stride.Load(), 1)
 	}
@@ -71,11 +71,6 @@ func (m *Meter) Fold(l *Log) {
 		m.addKeys(l, sampled, stoodFor, now)
 	}
 	l.clear()
-}
-
-func (m *Meter) now() time.Duration {
-	_, steady := m.clock.Read()
-	return time.Duration(steady)
 }
 
 func (m *Meter) addDecisions(runs []run) {

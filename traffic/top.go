@@ -65,7 +65,7 @@ func Sort(keys []Key, by Order) {
 
 // recent copies the entries of the slices that still count.
 func (m *Meter) recent() (entries [orders][]entry) {
-	newest := int64(m.now() / sliceLength)
+	newest := int64(m.clock.Steady() / sliceLength)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for i := range m.slices {

@@ -49,8 +49,7 @@ func startHistory(meter *traffic.Meter, source clock.Source, wheel *timerwheel.W
 }
 
 func (h *history) takeSample() {
-	_, steady := h.clock.Read()
-	s := sample{at: time.Duration(steady)}
+	s := sample{at: h.clock.Steady()}
 	for a := range limiter.Algorithms {
 		allowed, denied := h.meter.Decisions(a)
 		s.allowed, s.denied = s.allowed+allowed, s.denied+denied

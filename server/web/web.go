@@ -96,8 +96,7 @@ func Serve(o Options) *Server {
 
 // Loaded says that the node serves clients. On a lone node, c is nil.
 func (s *Server) Loaded(e *commands.Engine, c *cluster.Cluster) {
-	_, steady := s.Clock.Read()
-	s.loaded.Store(&node{e, c, time.Duration(steady), startHistory(e.Traffic, s.Clock, s.Wheel)})
+	s.loaded.Store(&node{e, c, s.Clock.Steady(), startHistory(e.Traffic, s.Clock, s.Wheel)})
 }
 
 // Stopping says that the node has begun to shut down. The port stays open, so

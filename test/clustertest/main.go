@@ -66,3 +66,5 @@ func (s skewed) Read() (wall, steady int64) {
 	wall, steady = clock.System.Read()
 	return wall + int64(s), steady
 }
+
+func (skewed) Steady() time.Duration { return clock.System.Steady() }

@@ -7,12 +7,10 @@ import (
 
 	"seep/clock"
 	"seep/store"
+	"seep/varint"
 )
 
-const (
-	maxFrameHeader  = 4 * binary.MaxVarintLen64
-	maxRecordHeader = 2 * binary.MaxVarintLen64
-)
+const maxFrameHeader = 4 * binary.MaxVarintLen64
 
 var errUndecodable = errors.New("it passes its checksum but cannot be decoded")
 
@@ -31,75 +29,34 @@ func (h frameHeader) append(b []byte) []byte {
 	return binary.AppendUvarint(b, h.snapshot)
 }
 
-// appendRecord encodes the effects of one transaction. Its instant is given as
-// the difference from that of the frame's previous record, or from zero.
-func appendRecord(b []byte, delta clock.Instant, effects []byte) []byte {
-	b = binary.AppendVarint(b, int64(delta))
-	b = binary.AppendUvarint(b, uint64(len(effects)))
-	return append(b, effects...)
-}
-
 // frameReader decodes one payload.
 type frameReader struct {
 	frameHeader
+	store.Records
 	position store.Position // of the current record
-	at       clock.Instant
-	effects  []byte
-
-	decoder
 }
 
 func readFrame(payload []byte) frameReader {
-	r := frameReader{decoder: decoder{rest: payload}}
-	r.before = store.Position(r.uint())
-	r.reading = clock.Reading{Now: clock.Instant(r.int()), Offset: time.Duration(r.int())}
-	r.snapshot = r.uint()
+	r := frameReader{Records: store.Records{Reader: varint.NewReader(payload)}}
+	r.before = store.Position(r.Uint())
+	r.reading = clock.Reading{Now: clock.Instant(r.Int()), Offset: time.Duration(r.Int())}
+	r.snapshot = r.Uint()
 	r.position = r.before
 	return r
 }
 
 // next moves to the next record. When it returns false, err says whether all was well.
 func (r *frameReader) next() bool {
-	if len(r.rest) == 0 {
+	if !r.Next() {
 		return false
 	}
 	r.position++
-	r.at += clock.Instant(r.int())
-	r.effects = r.bytes(r.uint())
-	return r.err == nil
+	return true
 }
 
-// decoder reads varints. After its first error it returns zeros.
-type decoder struct {
-	rest []byte
-	err  error
-}
-
-func (d *decoder) uint() uint64 {
-	v, n := binary.Uvarint(d.rest)
-	d.skip(n)
-	return v
-}
-
-func (d *decoder) int() int64 {
-	v, n := binary.Varint(d.rest)
-	d.skip(n)
-	return v
-}
-
-func (d *decoder) skip(n int) {
-	if n <= 0 {
-		d.rest, d.err = nil, errUndecodable
-		return
+func (r *frameReader) err() error {
+	if r.Failed() {
+		return errUndecodable
 	}
-	d.rest = d.rest[n:]
-}
-
-func (d *decoder) bytes(n uint64) (b []byte) {
-	if n > uint64(len(d.rest)) {
-		d.rest, d.err = nil, errUndecodable
-		return nil
-	}
-	b, d.rest = d.rest[:n:n], d.rest[n:]
-	return b
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"seep/persist/snapshot"
 	"seep/persist/wal"
 	"seep/store"
+	"seep/varint"
 )
 
 // snapshots are numbered after the log segment that follows them.
@@ -39,15 +40,15 @@ func openSnapshot(dir *disk.Dir, n uint64) (*snapshot.Reader, manifest, error) {
 	if err != nil {
 		return nil, manifest{}, err
 	}
-	d := decoder{rest: r.Manifest}
+	d := varint.NewReader(r.Manifest)
 	m := manifest{
-		cursor:  wal.Cursor{Segment: d.uint(), Frame: d.uint()},
-		reading: clock.Reading{Now: clock.Instant(d.int()), Offset: time.Duration(d.int())},
-		sole:    d.uint() != 0,
+		cursor:  wal.Cursor{Segment: d.Uint(), Frame: d.Uint()},
+		reading: clock.Reading{Now: clock.Instant(d.Int()), Offset: time.Duration(d.Int())},
+		sole:    d.Uint() != 0,
 	}
 	switch {
-	case d.err != nil:
-		return nil, m, dir.Damaged(name, "its manifest: %v", d.err)
+	case d.Failed():
+		return nil, m, dir.Damaged(name, "its manifest: %v", errUndecodable)
 	case m.cursor.Segment != n:
 		return nil, m, dir.Damaged(name, "it was written as %s, and needs that name", snapshots.Name(m.cursor.Segment))
 	}
@@ -87,9 +88,12 @@ func (l *ImageLoader) Load(shard, index int, chunk []byte) error {
 	case shard >= store.Shards:
 		return errUndecodable
 	case index == 0:
-		d := decoder{rest: chunk}
-		l.instants[shard], l.Positions[shard] = clock.Instant(d.int()), store.Position(d.uint())
-		return d.err
+		d := varint.NewReader(chunk)
+		l.instants[shard], l.Positions[shard] = clock.Instant(d.Int()), store.Position(d.Uint())
+		if d.Failed() {
+			return errUndecodable
+		}
+		return nil
 	}
 	return l.Store.Apply(l.instants[shard], chunk, nil)
 }

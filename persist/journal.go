@@ -76,7 +76,7 @@ func (j *journal) Commit(at clock.Instant, effects []byte) (store.Position, erro
 			return 0, err
 		}
 	}
-	j.buf = appendRecord(j.buf, at-j.at, effects)
+	j.buf = store.AppendRecord(j.buf, at-j.at, effects)
 	j.at = at
 	position := j.last.Add(1)
 	j.mu.Unlock()
@@ -85,7 +85,7 @@ func (j *journal) Commit(at clock.Instant, effects []byte) (store.Position, erro
 
 // sizeWith bounds the size on disk of the next frame, if effects were added to it.
 func (j *journal) sizeWith(effects []byte) int64 {
-	return int64(wal.Overhead + len(j.buf) + maxRecordHeader + len(effects))
+	return int64(wal.Overhead + len(j.buf) + store.MaxRecordHeader + len(effects))
 }
 
 // makeRoom returns once effects may join buf, or with the reply that refuses

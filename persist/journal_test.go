@@ -16,7 +16,7 @@ var setEffect = []byte{1, 7, 0, 1, 'k', 1, 0, 1, 'v'}
 // FuzzReplay feeds the decoders what a checksum would have stopped.
 func FuzzReplay(f *testing.F) {
 	header := frameHeader{reading: clock.Reading{Now: 5}}.append(nil)
-	f.Add(appendRecord(appendRecord(header, 1e18, setEffect), -3, setEffect), setEffect)
+	f.Add(store.AppendRecord(store.AppendRecord(header, 1e18, setEffect), -3, setEffect), setEffect)
 	f.Fuzz(func(_ *testing.T, frame, chunk []byte) {
 		s := scratchStore()
 		defer s.Close()

@@ -132,16 +132,16 @@ func (r *replay) frame(_ uint64, payload []byte) error {
 		}
 	}
 	r.position, r.snapshot, r.reading = frame.position, max(r.snapshot, frame.snapshot), later(r.reading, frame.reading)
-	return frame.err
+	return frame.err()
 }
 
 func (r *replay) record(frame *frameReader) error {
 	r.records++
 	if frame.position > r.covered {
-		return r.store.Apply(frame.at, frame.effects, nil)
+		return r.store.Apply(frame.At, frame.Effects, nil)
 	}
 	position := frame.position
-	return r.store.Apply(frame.at, frame.effects, func(shard int) bool { return position <= r.images[shard] })
+	return r.store.Apply(frame.At, frame.Effects, func(shard int) bool { return position <= r.images[shard] })
 }
 
 // last returns the position of the last record that the store holds.

@@ -145,7 +145,7 @@ func (s *salvage) replayLog() error {
 			}
 		}
 		reached, s.reading = max(reached, frame.position), later(s.reading, frame.reading)
-		return frame.err
+		return frame.err()
 	})
 	if missing > 0 {
 		s.lost("up to %d records of the log are unreadable or gone", missing)
@@ -161,8 +161,8 @@ func (s *salvage) replayLog() error {
 
 func (s *salvage) record(frame *frameReader) error {
 	held := func(shard int) bool { return frame.position <= s.Positions[shard] }
-	s.dropped += s.Store.ApplyAfterGap(frame.at, frame.effects, func(shard int) bool { return held(shard) || !s.gapped[shard] })
-	return s.Store.Apply(frame.at, frame.effects, func(shard int) bool { return held(shard) || s.gapped[shard] })
+	s.dropped += s.Store.ApplyAfterGap(frame.At, frame.Effects, func(shard int) bool { return held(shard) || !s.gapped[shard] })
+	return s.Store.Apply(frame.At, frame.Effects, func(shard int) bool { return held(shard) || s.gapped[shard] })
 }
 
 // write makes a directory that holds one snapshot and an empty log.

@@ -3,6 +3,8 @@ package relay
 import (
 	"slices"
 	"time"
+
+	"seep/varint"
 )
 
 const (
@@ -195,10 +197,10 @@ func (b *Batch) unpack(t *trip) {
 	if len(answer) == 0 && !sent {
 		return
 	}
-	d := decoder{rest: answer}
+	r := varint.NewReader(answer)
 	for _, e := range t.errands {
 		var reply []byte
-		if e.outcome, reply = d.answer(); e.outcome == Done {
+		if e.outcome, reply = readAnswer(&r); e.outcome == Done {
 			b.settle(e, reply)
 		}
 	}
@@ -230,7 +232,7 @@ func Broadcast(network Network, e Errand) (replies [][]byte) {
 	}
 	for _, await := range awaits {
 		answer, _ := await()
-		if outcome, reply := (&decoder{rest: answer}).answer(); outcome == Done {
+		if outcome, reply := readAnswer(new(varint.NewReader(answer))); outcome == Done {
 			replies = append(replies, reply)
 		}
 	}

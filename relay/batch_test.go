@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"seep/resp"
+	"seep/varint"
 )
 
 // fake is a cluster whose nodes do as a test says.
@@ -138,7 +139,7 @@ func FuzzParcel(f *testing.F) {
 	f.Add(e.appendTo(e.appendTo(Watch{7, 1}.appendTo(nil))))
 	f.Add(AppendAnswer(nil, Done, []byte("+OK\r\n")))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if outcome, reply := (&decoder{rest: data}).answer(); outcome >= outcomes || outcome == Done && len(reply) == 0 {
+		if outcome, reply := readAnswer(new(varint.NewReader(data))); outcome >= outcomes || outcome == Done && len(reply) == 0 {
 			t.Errorf("an answer has outcome %d and reply %q", outcome, reply)
 		}
 		var p, again Parcel

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"seep/resp"
+	"seep/varint"
 )
 
 // Parcel is what one client has for one node. All numbers are uvarints:
@@ -56,7 +57,7 @@ func (e *Errand) appendTo(dst []byte) []byte {
 	for _, request := range e.Requests {
 		dst = binary.AppendUvarint(dst, uint64(len(request)))
 		for _, word := range request {
-			dst = appendBytes(dst, word)
+			dst = varint.AppendBytes(dst, word)
 		}
 	}
 	return dst
@@ -64,33 +65,29 @@ func (e *Errand) appendTo(dst []byte) []byte {
 
 // AppendAnswer appends the answer to one errand.
 func AppendAnswer(dst []byte, outcome Outcome, reply []byte) []byte {
-	return appendBytes(append(dst, byte(outcome)), reply)
-}
-
-func appendBytes(dst, p []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(p))), p...)
+	return varint.AppendBytes(append(dst, byte(outcome)), reply)
 }
 
 // Parse reads a parcel for a node with the given number of databases, and
 // reports whether it is well formed. The words point into data.
 func (p *Parcel) Parse(data []byte, databases int) bool {
 	p.Reset()
-	d := decoder{rest: data}
-	p.Watch = Watch{d.number(), d.number()}
-	for len(d.rest) > 0 {
-		e := Errand{Group: d.within(0, maxGroups-1), DB: d.within(0, databases-1), Proto: d.within(2, 3)}
+	r := varint.NewReader(data)
+	p.Watch = Watch{r.Uint(), r.Uint()}
+	for r.Len() > 0 {
+		e := Errand{Group: within(&r, 0, maxGroups-1), DB: within(&r, 0, databases-1), Proto: within(&r, 2, 3)}
 		firstRequest := len(p.requests)
-		for range d.within(1, len(d.rest)/2) {
+		for range within(&r, 1, r.Len()/2) {
 			firstWord := len(p.words)
-			for range d.within(1, len(d.rest)) {
-				p.words = append(p.words, d.bytes())
+			for range within(&r, 1, r.Len()) {
+				p.words = append(p.words, r.Bytes())
 			}
 			p.requests = append(p.requests, p.words[firstWord:])
 		}
 		e.Requests = p.requests[firstRequest:]
 		p.Errands = append(p.Errands, e)
 	}
-	return !d.failed
+	return !r.Failed()
 }
 
 // Reset drops the parcel's references to its data.
@@ -105,48 +102,20 @@ func (p *Parcel) Reset() {
 	p.Errands, p.requests, p.words = p.Errands[:0], p.requests[:0], p.words[:0]
 }
 
-// decoder reads parcels and answers. After a failure it returns zeros.
-type decoder struct {
-	rest   []byte
-	failed bool
-}
-
-func (d *decoder) fail() { d.rest, d.failed = nil, true }
-
-func (d *decoder) number() uint64 {
-	n, size := binary.Uvarint(d.rest)
-	if size <= 0 {
-		d.fail()
-		return 0
-	}
-	d.rest = d.rest[size:]
-	return n
-}
-
-func (d *decoder) within(least, most int) int {
-	n := d.number()
+// within reads a number, and fails the reader unless that is in a range.
+func within(r *varint.Reader, least, most int) int {
+	n := r.Uint()
 	if n < uint64(least) || n > uint64(most) {
-		d.fail()
+		r.Fail()
 		return 0
 	}
 	return int(n)
 }
 
-func (d *decoder) bytes() []byte {
-	size := d.number()
-	if size > uint64(len(d.rest)) {
-		d.fail()
-		return nil
-	}
-	p := d.rest[:size:size]
-	d.rest = d.rest[size:]
-	return p
-}
-
-// answer reads what AppendAnswer wrote. One that is missing or broken is Unknown.
-func (d *decoder) answer() (Outcome, []byte) {
-	outcome, reply := Outcome(d.within(0, int(outcomes)-1)), d.bytes()
-	if d.failed || outcome == Done && len(reply) == 0 {
+// readAnswer reads what AppendAnswer wrote. One that is missing or broken is Unknown.
+func readAnswer(r *varint.Reader) (Outcome, []byte) {
+	outcome, reply := Outcome(within(r, 0, int(outcomes)-1)), r.Bytes()
+	if r.Failed() || outcome == Done && len(reply) == 0 {
 		return Unknown, nil
 	}
 	return outcome, reply

@@ -7,6 +7,7 @@ import (
 
 	"seep/clock"
 	"seep/store/table"
+	"seep/varint"
 )
 
 // Format is the version of the encoding of effects and of the values in them.
@@ -48,7 +49,7 @@ func appendEffect(dst []byte, shard, db int, key *table.Key, c *change) (effects
 	if key.Apart {
 		db |= apartBit
 	}
-	dst = appendBytes(append(dst, byte(c.op), byte(shard), byte(db)), key.Name)
+	dst = varint.AppendBytes(append(dst, byte(c.op), byte(shard), byte(db)), key.Name)
 	name = dst[len(dst)-len(key.Name):]
 	uses := &operands[c.op]
 	if uses.kind {
@@ -61,73 +62,35 @@ func appendEffect(dst []byte, shard, db int, key *table.Key, c *change) (effects
 		dst = binary.AppendVarint(dst, c.y)
 	}
 	if uses.data {
-		dst = appendBytes(dst, c.data)
+		dst = varint.AppendBytes(dst, c.data)
 	}
 	return dst, name
 }
 
-func appendBytes(dst, p []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(p))), p...)
-}
-
-// decoder reads effects. After a failure it returns zeros.
-type decoder struct {
-	rest   []byte
-	failed bool
-}
-
-func (d *decoder) effect(e *effect) bool {
-	e.change = change{op: op(d.byte())}
-	e.shard = int(d.byte())
-	db := d.byte()
+// read decodes the next effect, and reports whether it is well formed.
+func (e *effect) read(r *varint.Reader) bool {
+	e.change = change{op: op(r.Byte())}
+	e.shard = int(r.Byte())
+	db := r.Byte()
 	e.db, e.key.Apart = int(db&^apartBit), db&apartBit != 0
 	if e.op == 0 || e.op >= ops || e.db >= Databases {
 		return false
 	}
-	e.key.Name = d.bytes()
+	e.key.Name = r.Bytes()
 	uses := operands[e.op]
 	if uses.kind {
-		e.kind = Kind(d.byte())
+		e.kind = Kind(r.Byte())
 	}
 	if uses.x {
-		e.x = d.varint()
+		e.x = r.Int()
 	}
 	if uses.y {
-		e.y = d.varint()
+		e.y = r.Int()
 	}
 	if uses.data {
-		e.data = d.bytes()
+		e.data = r.Bytes()
 	}
-	return !d.failed
-}
-
-func (d *decoder) take(n int, ok bool) []byte {
-	if !ok || n > len(d.rest) {
-		d.rest, d.failed = nil, true
-		return nil
-	}
-	taken := d.rest[:n:n]
-	d.rest = d.rest[n:]
-	return taken
-}
-
-func (d *decoder) byte() byte {
-	if b := d.take(1, true); b != nil {
-		return b[0]
-	}
-	return 0
-}
-
-func (d *decoder) varint() int64 {
-	x, n := binary.Varint(d.rest)
-	d.take(n, n > 0)
-	return x
-}
-
-func (d *decoder) bytes() []byte {
-	size, n := binary.Uvarint(d.rest)
-	d.take(n, n > 0)
-	return d.take(int(size), size <= uint64(len(d.rest)))
+	return !r.Failed()
 }
 
 // Apply replays the effects of one transaction that ran at the given instant,
@@ -136,8 +99,8 @@ func (d *decoder) bytes() []byte {
 // After an error the store is fit only to be closed.
 func (s *Store) Apply(at clock.Instant, effects []byte, skip func(shard int) bool) error {
 	var e effect
-	for d := (decoder{rest: effects}); len(d.rest) > 0; {
-		if !d.effect(&e) {
+	for r := varint.NewReader(effects); r.Len() > 0; {
+		if !e.read(&r) {
 			return errors.New("an effect is malformed")
 		}
 		if (skip == nil || !skip(e.shard)) && !s.shards[e.shard].replay(at, &e) {
@@ -152,8 +115,8 @@ func (s *Store) Apply(at clock.Instant, effects []byte, skip func(shard int) boo
 // the value, so its key is removed instead.
 func (s *Store) ApplyAfterGap(at clock.Instant, effects []byte, skip func(shard int) bool) (dropped int) {
 	var e effect
-	for d := (decoder{rest: effects}); len(d.rest) > 0; {
-		if !d.effect(&e) {
+	for r := varint.NewReader(effects); r.Len() > 0; {
+		if !e.read(&r) {
 			return dropped + 1
 		}
 		if skip(e.shard) {

@@ -8,6 +8,8 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"seep/clock"
+	"seep/store"
+	"seep/varint"
 )
 
 // The first byte of an entry says what the rest is.
@@ -26,10 +28,7 @@ const MaxEntry = 256 << 10
 //	8 bytes     latest: no transaction or read so far has seen a later one
 //	8           floor: none that follows will see an earlier one; may be 0
 //
-// Each transaction that changed something follows as a record:
-//
-//	varint      its instant, less that of the record before it
-//	uvarint, n  its effects
+// Each transaction that changed something follows, as [store.AppendRecord] has it.
 const batchHeader = 16
 
 var errMalformed = errors.New("a batch is malformed")
@@ -66,18 +65,12 @@ func readBatch(b []byte, visit func(at clock.Instant, effects []byte) error) (la
 		return 0, 0, errMalformed
 	}
 	latest, floor = clock.Instant(binary.LittleEndian.Uint64(b)), clock.Instant(binary.LittleEndian.Uint64(b[8:]))
-	var at clock.Instant
-	for b = b[batchHeader:]; len(b) > 0 && err == nil; {
-		delta, n := binary.Varint(b)
-		if n <= 0 {
-			return 0, 0, errMalformed
-		}
-		size, m := binary.Uvarint(b[n:])
-		if m <= 0 || size > uint64(len(b)-n-m) {
-			return 0, 0, errMalformed
-		}
-		at, b = at+clock.Instant(delta), b[n+m:]
-		err, b = visit(at, b[:size]), b[size:]
+	records := store.Records{Reader: varint.NewReader(b[batchHeader:])}
+	for err == nil && records.Next() {
+		err = visit(records.At, records.Effects)
+	}
+	if records.Failed() {
+		return 0, 0, errMalformed
 	}
 	return latest, floor, err
 }

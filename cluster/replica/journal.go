@@ -82,8 +82,7 @@ func (j *Journal) Commit(at clock.Instant, effects []byte) (store.Position, erro
 		if j.backlog+len(j.buf) > maxBacklog {
 			return 0, errBacklog
 		}
-		j.buf = binary.AppendUvarint(binary.AppendVarint(j.buf, int64(at-j.previous)), uint64(len(effects)))
-		j.buf, j.previous = append(j.buf, effects...), at
+		j.buf, j.previous = store.AppendRecord(j.buf, at-j.previous, effects), at
 		j.records++
 	}
 	j.used, j.latest = true, max(j.latest, at)

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math"
 	"strconv"
+
+	"seep/varint"
 )
 
 // Packed elements lie end to end, with no header. This layout is part of the
@@ -31,14 +33,10 @@ func (s Shape) Append(dst []byte, e Element) []byte {
 	case Sorted:
 		return appendScored(dst, e.Name, e.Score)
 	case Hash:
-		return appendBytes(appendBytes(dst, e.Name), e.Value)
+		return varint.AppendBytes(varint.AppendBytes(dst, e.Name), e.Value)
 	default:
-		return appendBytes(dst, e.Name)
+		return varint.AppendBytes(dst, e.Name)
 	}
-}
-
-func appendBytes(dst, p []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(p))), p...)
 }
 
 func appendScored(dst, name []byte, score float64) []byte {

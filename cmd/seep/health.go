@@ -50,20 +50,3 @@ func ping(network, address string) error {
 	}
 	return err
 }
-
-// localHost returns a host at which a server with these bind addresses listens.
-// It is never "localhost", which an empty image cannot resolve.
-func localHost(bind []string) string {
-	host := "*"
-	if len(bind) > 0 {
-		host = strings.TrimPrefix(bind[0], "-")
-	}
-	switch host {
-	case "*":
-		return "127.0.0.1"
-	case "::*":
-		return "::1"
-	default:
-		return host
-	}
-}

@@ -104,14 +104,3 @@ func watchRemoval(node redis.Options, addresses []string, before cluster.Status,
 	}
 	return cluster.Status{}, errors.New("no node answers; the removal goes on once they do, as seep cluster status will show")
 }
-
-func describeProgress(s cluster.Status) string {
-	all := len(s.Groups) + 1 // with the roster's
-	line := fmt.Sprintf("%d of %d groups are in place", all-s.Moving, all)
-	for _, n := range s.Nodes {
-		if !n.Up && !n.Removing {
-			line += fmt.Sprintf("; %s is down", n.Address)
-		}
-	}
-	return line
-}

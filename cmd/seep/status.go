@@ -95,3 +95,14 @@ func describeCluster(s cluster.Status) string {
 	_ = table.Flush()
 	return aligned.String()
 }
+
+func describeProgress(s cluster.Status) string {
+	all := len(s.Groups) + 1 // with the roster's
+	line := fmt.Sprintf("%d of %d groups are in place", all-s.Moving, all)
+	for _, n := range s.Nodes {
+		if !n.Up && !n.Removing {
+			line += fmt.Sprintf("; %s is down", n.Address)
+		}
+	}
+	return line
+}

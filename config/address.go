@@ -83,3 +83,18 @@ func isRemote(peer string) bool {
 	ip, _ := netip.ParseAddr(host)
 	return host != "localhost" && !ip.IsLoopback()
 }
+
+// checkPorts refuses a port that is given to two listeners. The second would
+// find it in use, and blame some other program.
+func (s *Settings) checkPorts() error {
+	names, ports := []string{"port", "tls-port", "http-port"}, []int{s.Port, s.TLSPort, s.HTTPPort}
+	if s.Clustered() {
+		names, ports = append(names, "cluster-port", "cluster-plain-port"), append(ports, s.ClusterPort, s.ClusterPlainPort)
+	}
+	for i, port := range ports {
+		if first := slices.Index(ports, port); port != 0 && first < i {
+			return fmt.Errorf("%s: it must differ from %s", names[i], names[first])
+		}
+	}
+	return nil
+}

@@ -53,8 +53,6 @@ func (l *loader) settleCluster() error {
 		return errors.New("cluster-election-timeout: it must be at least 100")
 	case s.ClusterPort > math.MaxUint16:
 		return errors.New("cluster-port: the client port plus 10000 is too high for a port; set it")
-	case s.ClusterPlainPort != 0 && slices.Contains([]int{s.Port, s.TLSPort, s.ClusterPort}, s.ClusterPlainPort):
-		return errors.New("cluster-plain-port: it must differ from port, tls-port and cluster-port")
 	case s.TLSCluster && s.TLSCACertFile == "":
 		return errors.New("tls-cluster: nodes check each other's certificates, which needs tls-ca-cert-file")
 	case !s.TLSCluster && s.TLSPort != 0:

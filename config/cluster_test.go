@@ -23,7 +23,8 @@ func TestClusterSettings(t *testing.T) {
 		local + "--tls-cluster yes":              "needs port, or tls-port",
 		local + "--tls-cluster yes --tls-port 1": "needs tls-ca-cert-file",
 		local + "--cluster-election-timeout 5":   "at least 100",
-		local + "--cluster-plain-port 6379":      "must differ",
+		local + "--cluster-plain-port 6379":      "cluster-plain-port: it must differ from port",
+		local + "--http-port 16379":              "cluster-port: it must differ from http-port",
 		local + "--cluster-groups 257":           "cluster-groups",
 	} {
 		wantFailure(t, want, nil, strings.Fields(flags)...)

@@ -34,8 +34,8 @@ func Load(args, environ []string) (*Settings, Notices, error) {
 	if err := l.settleCluster(); err != nil {
 		return nil, nil, err
 	}
-	if s := l.settings; s.HTTPPort != 0 && slices.Contains([]int{s.Port, s.TLSPort, s.ClusterPort, s.ClusterPlainPort}, s.HTTPPort) {
-		return nil, nil, errors.New("http-port: it must differ from port, tls-port, cluster-port and cluster-plain-port")
+	if err := l.settings.checkPorts(); err != nil {
+		return nil, nil, err
 	}
 	return l.settings, l.allNotices(), nil
 }

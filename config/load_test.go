@@ -129,6 +129,7 @@ func TestBadFlags(t *testing.T) {
 		"--bind ::1 redis.conf":          "the config file goes before the flags",
 		"--port 65536":                   "between 0 and 65535",
 		"--http-port 6379":               "http-port: it must differ from port",
+		"--tls-port 6379":                "tls-port: it must differ from port",
 		"--databases 17":                 "between 1 and 16",
 		"--databases 0":                  "between 1 and 16",
 		"--timeout 5s":                   "usage: timeout SECONDS",

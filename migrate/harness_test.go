@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -79,7 +80,7 @@ func fill(t *testing.T, c redis.UniversalClient) (names []string) {
 	}
 	do(t, c, "ZADD", "", "-inf", "a", "inf", "b", 1700000000123456789, "c", math.SmallestNonzeroFloat64, "d")
 	_, err := c.Pipelined(t.Context(), func(p redis.Pipeliner) error {
-		for i := range 1200 {
+		for i := range 600 { // more than one batch
 			names = append(names, fmt.Sprint("count:", i))
 			p.Set(t.Context(), names[len(names)-1], i, time.Hour)
 		}
@@ -90,7 +91,7 @@ func fill(t *testing.T, c redis.UniversalClient) (names []string) {
 }
 
 // valueOf returns a key's type and value in a form that can be compared.
-func valueOf(t *testing.T, c redis.UniversalClient, name string) string {
+func valueOf(t *testing.T, c redis.UniversalClient, name string) any {
 	t.Helper()
 	ctx := t.Context()
 	kind, err := c.Type(ctx, name).Result()
@@ -109,7 +110,7 @@ func valueOf(t *testing.T, c redis.UniversalClient, name string) string {
 		value, err = c.ZRangeWithScores(ctx, name, 0, -1).Result()
 	}
 	must(t, err)
-	return fmt.Sprint(kind, " ", value)
+	return []any{kind, value}
 }
 
 // wantSame compares keys. The target is asked last, so its TTLs have to be no
@@ -117,8 +118,8 @@ func valueOf(t *testing.T, c redis.UniversalClient, name string) string {
 func wantSame(t *testing.T, source, target redis.UniversalClient, names ...string) {
 	t.Helper()
 	for _, name := range names {
-		if want, got := valueOf(t, source, name), valueOf(t, target, name); got != want {
-			t.Errorf("%q is %.60q, want %.60q", name, got, want)
+		if want, got := valueOf(t, source, name), valueOf(t, target, name); !reflect.DeepEqual(got, want) {
+			t.Errorf("%q is %.60q, want %.60q", name, fmt.Sprint(got), fmt.Sprint(want))
 		}
 		want, got := source.PTTL(t.Context(), name).Val(), target.PTTL(t.Context(), name).Val()
 		if want < 0 && got != want || got > want+2*time.Millisecond || got < want-10*time.Minute {

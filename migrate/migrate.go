@@ -93,6 +93,12 @@ func (im *Import) open(ctx context.Context, source Source) error {
 	if seed["redis_mode"] == "sentinel" || seed["server_mode"] == "sentinel" {
 		return errors.New("the source is a Sentinel, which has no keys; name its primary")
 	}
+	if db := source.Options.DB; db != 0 { // INFO shows a mistyped number as it does an empty database
+		at := endpoint{source.Options.Addr, db}
+		if err := im.source.client(at).Ping(ctx).Err(); err != nil {
+			return im.source.failed(at.address, fmt.Errorf("database %d: %w", db, err))
+		}
+	}
 	if err := im.target.open(ctx, seed["run_id"]); err != nil {
 		return err
 	}
@@ -142,7 +148,7 @@ func (im *Import) Run(ctx context.Context, observer Observer) (Totals, error) {
 
 func (im *Import) scan(ctx context.Context, space keyspace, batches *errgroup.Group) error {
 	if space.db >= im.target.databases {
-		im.record(Totals{Left: space.keys}, fmt.Sprintf("db %d, all %d keys: the target has only databases 0 to %d", space.db, space.keys, im.target.databases-1))
+		im.record(Totals{Left: space.keys}, fmt.Sprintf("db %d, all its keys (%d): the target has only databases 0 to %d", space.db, space.keys, im.target.databases-1))
 		return nil
 	}
 	from := im.source.client(space.endpoint)

@@ -206,7 +206,7 @@ func TestWhatCannotBeCarriedIsListed(t *testing.T) {
 		`"limiter": its type is "leaky"`,
 		`"mcap:captcha:81:site": a count of the mCaptcha module`,
 		`1700000000": bookkeeping`,
-		"db 2, all 2 keys: the target has only databases 0 to 1")
+		"db 2, all its keys (2): the target has only databases 0 to 1")
 	wantKeys(t, p.to, "fine", "mcaptcha:token:site:abc")
 }
 
@@ -261,6 +261,7 @@ func TestClusters(t *testing.T) {
 		run(t.Context(), between(n.Addr, c.Nodes[0].Addr)).wantError(t, "the same server")
 		run(t.Context(), between(n.Plain, c.Nodes[0].Addr)).wantError(t, "the same server")
 	}
+	run(t.Context(), between(lone.Addr, c.Nodes[0].Plain)).wantError(t, "the plain port of a cluster")
 
 	// A leader dies while it is written to.
 	leader := c.Leader(names[0])
@@ -270,8 +271,8 @@ func TestClusters(t *testing.T) {
 		t.Fatalf("got %+v, want %d keys", o, all)
 	}
 	c.Start()
-	// Each read of a cluster waits for a sync, so its keys are compared after one more import.
 
+	// Each read of a cluster waits for a sync, so its keys are compared after one more import.
 	back := seeptest.Start(t)
 	clustertest.Await(t, "an import during which no leader changes", func() bool {
 		return run(t.Context(), between(c.Nodes[0].Addr, back.Addr)).err == nil

@@ -41,7 +41,7 @@ func TestFromRedis(t *testing.T) {
 	options := between(source, target)
 	options.Source.Options.Username, options.Source.Options.Password = "importer", "secret"
 	run(t.Context(), options).want(t, migrate.Totals{Copied: int64(len(names)), Left: 4},
-		`"stream": its type is "stream"`, `"small hash": some of its fields`, `"big hash": some of its fields`, "db 20, all 1 keys")
+		`"stream": its type is "stream"`, `"small hash": some of its fields`, `"big hash": some of its fields`, "db 20, all its keys (1)")
 	wantSame(t, from, dial(t, target, 0), names...)
 	if refused := from.ACLLog(t.Context(), 10).Val(); len(refused) > 0 {
 		t.Errorf("the source refused %+v", refused[0])
@@ -53,6 +53,15 @@ func TestFromRedis(t *testing.T) {
 	if im.Scripts != 1 || im.Functions != 1 {
 		t.Errorf("found %d scripts and %d functions", im.Scripts, im.Functions)
 	}
+}
+
+func TestHashWhoseFieldsHaveExpired(t *testing.T) {
+	source, target := oracle.Start(t, "--enable-debug-command", "yes").Addr, startSeep(t)
+	from := dial(t, source, 0)
+	do(t, from, "DEBUG", "SET-ACTIVE-EXPIRE", 0)
+	do(t, from, "HSETEX", "hash", "PX", 50, "FIELDS", 1, "f", 1)
+	clustertest.Await(t, "the field to expire", func() bool { return len(from.HGetAll(t.Context(), "hash").Val()) == 0 })
+	run(t.Context(), between(source, target)).want(t, migrate.Totals{Gone: 1})
 }
 
 func TestKeysThatTheUserMayNotRead(t *testing.T) {

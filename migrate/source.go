@@ -115,7 +115,9 @@ func (k *key) take(exec *redis.Cmd) {
 	}
 	if k.readable(refusal) {
 		k.words = k.kind.words(replies[1])
-		k.setTTL(ttl)
+		if k.setTTL(ttl); len(k.words) == 0 { // such as a hash whose last field has just expired
+			k.fate = gone
+		}
 	}
 }
 

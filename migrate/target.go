@@ -39,12 +39,16 @@ func (t *target) open(ctx context.Context, sourceID string) error {
 		return fmt.Errorf("the source and the target, %s, are the same server or cluster; say where Seep is with --to HOST:PORT", t.seed.Addr)
 	}
 	settings := make(facts)
-	for _, name := range []string{"databases", "proto-max-bulk-len", "client-query-buffer-limit"} {
+	for _, name := range []string{"cluster-peers", "cluster-join", "databases", "proto-max-bulk-len", "client-query-buffer-limit"} {
 		reply, err := t.client(endpoint{address: t.seed.Addr}).ConfigGet(ctx, name).Result()
 		if err != nil {
 			return t.failed(t.seed.Addr, err)
 		}
 		settings[name] = reply[name]
+	}
+	// There TIME would come from one node, and the deadline be read by another.
+	if !t.clustered && settings["cluster-peers"]+settings["cluster-join"] != "" {
+		return t.failed(t.seed.Addr, errors.New("it is the plain port of a cluster, through which TTLs could grow; name the node's usual port"))
 	}
 	const room = 4096 // for the rest of a command
 	t.databases = int(settings.number("databases"))

@@ -28,6 +28,9 @@ func (a advice) explain(err error, secure bool) error {
 	dial, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case dial != nil && dial.Op == "dial":
+		if call, ok := errors.AsType[*os.SyscallError](dial); ok {
+			return fmt.Errorf("cannot connect: %w", call.Err)
+		}
 		return fmt.Errorf("cannot connect: %w", dial.Err)
 	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
 		if secure {
@@ -41,7 +44,7 @@ func (a advice) explain(err error, secure bool) error {
 			return errors.New("it closed the connection; is that a TLS port, and does it want a client certificate?")
 		}
 		return fmt.Errorf("it closed the connection; if that is a TLS port, %s", a.tls)
-	case redis.HasErrorPrefix(err, "NOAUTH"), redis.HasErrorPrefix(err, "WRONGPASS"):
+	case redis.IsAuthError(err):
 		code, _, _ := strings.Cut(err.Error(), " ")
 		return fmt.Errorf("it answered %s; %s", code, a.password)
 	case strings.HasPrefix(err.Error(), "redis: can't parse"): // go-redis has no type for it

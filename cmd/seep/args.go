@@ -26,12 +26,18 @@ func hasFlag(args []string, names ...string) bool {
 	return findFlag(args, func(arg string) bool { return slices.Contains(names, arg) }) >= 0
 }
 
+var yesOrNo = regexp.MustCompile(`^(?i)(yes|no)$`)
+
 // cutSwitch takes a command's own flag from among the settings, and reports whether it was there.
-func cutSwitch(args []string, name string) (rest []string, found bool) {
+func cutSwitch(args []string, name string) (rest []string, found bool, err error) {
 	for {
-		i := findFlag(args, func(arg string) bool { return arg == name })
+		i := findFlag(args, func(arg string) bool { return arg == name || strings.HasPrefix(arg, name+"=") })
 		if i < 0 {
-			return args, found
+			return args, found, nil
+		}
+		// Settings are written that way, and a "no" that is left behind might pass for one more value of a list.
+		if args[i] != name || i+1 < len(args) && yesOrNo.MatchString(args[i+1]) {
+			return nil, false, fmt.Errorf("%s takes no value; give it alone, or leave it out", name)
 		}
 		args, found = slices.Concat(args[:i], args[i+1:]), true
 	}

@@ -24,7 +24,7 @@ const aboutReaching = aboutSettings + ` They give the password, the certificates
 var commands = []command{
 	{"health", "[SETTINGS]", "exit with 0 if the server on this machine answers", aboutSettings, health},
 	{"check", "[DIR] [--salvage NEW_DIR]", "verify a stopped server's data directory, and change nothing in it", `
-  DIR                the server's dir, if left out
+  DIR                if left out, SEEP_DIR or the default of dir
   --salvage NEW_DIR  copy what is left of a lone node's data into a new directory`, check},
 	{"import", "URL [--to HOST:PORT] [--replace] [SETTINGS]", "copy the keys of a running Redis, with their TTLs, into a running Seep", `
   URL                   redis://[USER:PASSWORD@]HOST[:PORT][/DB], the same with

@@ -12,6 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"seep/config"
 	"seep/node"
 )
 
@@ -28,32 +29,31 @@ func checkAddress(address string) error {
 }
 
 // nodeOptions says how to reach the node at an address, or without one the node
-// on this machine. The settings in args give password and certificates.
-func nodeOptions(address string, args []string) (*redis.Options, error) {
-	s, err := loadSettings(args)
-	if err != nil {
-		return nil, err
-	}
-	options := &redis.Options{
+// on this machine. The settings give password and certificates.
+func nodeOptions(address string, s *config.Settings) (options *redis.Options, err error) {
+	options = &redis.Options{
 		Addr: address, Password: s.RequirePass,
 		MaxRetries: -1, DialerRetries: 1, DialTimeout: answerTimeout, ReadTimeout: 10 * s.ClusterElectionTimeout,
 	}
 	switch {
 	case address != "":
-		err = checkAddress(address)
+		if err := checkAddress(address); err != nil {
+			return nil, err
+		}
 	case s.ClientPort() == 0 && s.UnixSocket != "":
 		options.Network, options.Addr = "unix", s.UnixSocket
 		return options, nil
 	default:
 		s.TLSCluster = s.TLSCluster || s.Port == 0 // then tls-port is the only way in
 		if s.ClientPort() == 0 {
-			return nil, errors.New("the settings name no port at which to find the server; give its address as HOST:PORT")
+			return nil, errors.New("the settings name no port at which to find the server")
 		}
 		options.Addr = net.JoinHostPort(localHost(s.Bind), strconv.Itoa(s.ClientPort()))
 	}
-	if err == nil {
-		options.TLSConfig, err = node.ClusterTLS(s)
+	if s.TLSCluster && s.TLSCACertFile == "" {
+		return nil, errors.New("the server's certificate is checked against tls-ca-cert-file, which is not set")
 	}
+	options.TLSConfig, err = node.ClusterTLS(s)
 	return options, err
 }
 

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
 	"io"
-	"net"
-	"strconv"
-	"strings"
-	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 // health checks that the server on this machine answers. The image has no
@@ -18,35 +14,15 @@ func health(args []string, _ io.Writer) error {
 	if err != nil {
 		return err
 	}
-	network, address := "tcp", net.JoinHostPort(localHost(s.Bind), strconv.Itoa(s.Port))
-	switch {
-	case s.UnixSocket != "":
-		network, address = "unix", s.UnixSocket
-	case s.Port == 0:
-		return errors.New("the health check needs port or unixsocket")
-	}
-	if err := ping(network, address); err != nil {
-		return fmt.Errorf("%s: %w", address, advice{tls: "give the plain port or unixsocket"}.explain(err, false))
-	}
-	return nil
-}
-
-func ping(network, address string) error {
-	conn, err := net.DialTimeout(network, address, answerTimeout)
+	s.TLSCluster = false // a way in that needs no certificates is enough
+	server, err := nodeOptions("", s)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	if err := conn.SetDeadline(time.Now().Add(answerTimeout)); err != nil {
-		return err
+	server.ReadTimeout = answerTimeout
+	// To be asked for the password is an answer too: CONFIG SET may have changed it.
+	if _, err := ask(server, "PING"); err != nil && !redis.IsAuthError(err) {
+		return fmt.Errorf("%s: %w", server.Addr, advice{tls: "give it as --tls-port, with --port 0"}.explain(err, server.TLSConfig != nil))
 	}
-	if _, err := fmt.Fprint(conn, "PING\r\n"); err != nil {
-		return err
-	}
-	reply, err := bufio.NewReader(conn).ReadString('\n')
-	// To be asked for the password is an answer too, and the check need not know it.
-	if err == nil && !strings.HasPrefix(reply, "+PONG") && !strings.HasPrefix(reply, "-NOAUTH") {
-		return fmt.Errorf("it answered %q", strings.TrimSpace(reply))
-	}
-	return err
+	return nil
 }

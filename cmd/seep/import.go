@@ -82,7 +82,9 @@ func explainOpen(err error, o migrate.Options) error {
 
 func parseImport(args []string) (o migrate.Options, err error) {
 	var to, authority, certificate, key string
-	args, o.Replace = cutSwitch(args, "--replace")
+	if args, o.Replace, err = cutSwitch(args, "--replace"); err != nil {
+		return o, err
+	}
 	args, err = cutOptions(args, map[string]*string{"--to": &to, "--source-cacert": &authority, "--source-cert": &certificate, "--source-key": &key})
 	if err != nil {
 		return o, err
@@ -103,7 +105,11 @@ func parseImport(args []string) (o migrate.Options, err error) {
 	if err := loadCertificates(source.TLSConfig, authority, certificate, key); err != nil {
 		return o, err
 	}
-	o.Target, err = nodeOptions(to, slices.Concat(args[:i], args[i+1:]))
+	settings, err := loadSettings(slices.Concat(args[:i], args[i+1:]))
+	if err != nil {
+		return o, err
+	}
+	o.Target, err = nodeOptions(to, settings)
 	return o, err
 }
 

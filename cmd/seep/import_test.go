@@ -9,24 +9,17 @@ import (
 	"seep/test/seeptest"
 )
 
-func wantImport(t *testing.T, line string, status int, stdout, stderr string) {
-	t.Helper()
-	if gotStatus, gotOut, gotErr := seep(t, line); gotStatus != status || gotOut != stdout || gotErr != stderr {
-		t.Errorf("seep %s: status %d, %q and %q; want %d, %q and %q", line, gotStatus, gotOut, gotErr, status, stdout, stderr)
-	}
-}
-
 const oneCopied = "1 key copied, 0 already there, 0 gone meanwhile, 0 not carried\n"
 
 func TestImportReport(t *testing.T) {
 	t.Parallel()
 	source, target := seeptest.Start(t), seeptest.Start(t)
 	line := "import redis://" + source.Addr + " --to " + target.Addr
-	wantImport(t, line, 0, "0 keys copied, 0 already there, 0 gone meanwhile, 0 not carried\n", "")
+	wantRun(t, line, 0, "0 keys copied, 0 already there, 0 gone meanwhile, 0 not carried\n", "")
 	must(t, source.Client(2).Incr(t.Context(), "n").Err())
-	wantImport(t, line, 0, oneCopied, "")
+	wantRun(t, line, 0, oneCopied, "")
 	must(t, source.Client(2).Eval(t.Context(), "return redis.call('RATE.TAKE', KEYS[1], 1, 60)", []string{"a\nb"}).Err())
-	wantImport(t, line, statusIncomplete,
+	wantRun(t, line, statusIncomplete,
 		`not carried: db 0 "a\nb": its type is "leaky", and only strings, hashes, lists, sets and sorted sets are carried
 note: the source has 1 script cached, which it does not give out; clients send theirs again on NOSCRIPT
 note: Seep keeps its own value of a key that it has already; --replace overwrites it
@@ -52,7 +45,7 @@ func TestImportFindsItsWayIn(t *testing.T) {
 		url + " --port 0 " + tlsFlags,
 		url + " --to 127.0.0.1:" + targetPort + " --tls-cluster yes " + tlsFlags,
 	} {
-		wantImport(t, line+" --requirepass --replace --replace", 0, oneCopied, "")
+		wantRun(t, line+" --requirepass --replace --replace", 0, oneCopied, "")
 	}
 }
 

@@ -52,6 +52,13 @@ func seep(t *testing.T, line string) (status int, stdout, stderr string) {
 	return cmd.ProcessState.ExitCode(), out.String(), errs.String()
 }
 
+func wantRun(t *testing.T, line string, status int, stdout, stderr string) {
+	t.Helper()
+	if gotStatus, gotOut, gotErr := seep(t, line); gotStatus != status || gotOut != stdout || gotErr != stderr {
+		t.Errorf("seep %s: status %d, %q and %q; want %d, %q and %q", line, gotStatus, gotOut, gotErr, status, stdout, stderr)
+	}
+}
+
 // selfSigned returns a file with a key and a certificate for loopback, which is its own authority.
 func selfSigned(t *testing.T) string {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -116,12 +123,14 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"-port 1":                "two dashes",
 		"--port x":               "--port: ",
 
-		"health":               "connection refused",
-		"health --prot 1":      "unknown flag --prot",
-		"health now":           `unexpected argument "now"; usage: seep health`,
-		"health --port SECURE": "TLS port",
-		"health --port SILENT": "no answer in time",
-		"health --port WEB":    `it answered "HTTP/1.1 400`,
+		"health":                       "connection refused",
+		"health --prot 1":              "unknown flag --prot",
+		"health now":                   `unexpected argument "now"; usage: seep health`,
+		"health --port SECURE":         "TLS port",
+		"health --port SILENT":         "no answer in time",
+		"health --port WEB":            "does not speak the Redis protocol",
+		"health --port 0":              "name no port",
+		"health --port 0 --tls-port 1": "tls-ca-cert-file, which is not set",
 
 		"check --salvag x": `unknown flag "--salvag"; usage: seep check`,
 		"check --salvage":  "--salvage needs a value",
@@ -131,7 +140,7 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"cluster":                                    "expected a command after cluster",
 		"cluster stats":                              "did you mean seep cluster status?",
 		"cluster status":                             "connection refused",
-		"cluster status CLOSED":                      "CLOSED: cannot connect: connect: connection refused",
+		"cluster status CLOSED":                      "CLOSED: cannot connect: connection refused",
 		"cluster status 127.0.0.1":                   `unexpected argument "127.0.0.1"; usage: seep cluster status [HOST:PORT]`,
 		"cluster status redis://:SECRET@CLOSED":      "is not HOST:PORT",
 		"cluster status OPEN --prot 1":               "unknown flag --prot",
@@ -148,27 +157,30 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"cluster recover":                            "expected the old directories",
 		"cluster recover old --dri new":              "unknown flag --dri",
 
-		"import":                                        "expected the source as a URL",
-		"import CLOSED":                                 "expected the source as a URL",
-		"import http://:SECRET@CLOSED":                  "the source must be redis://",
-		"import redis://:SECRET/x@CLOSED":               "not a valid URL",
-		"import redis://SECRET@CLOSED":                  "a user and no password",
-		"import redis://OPEN redis://:SECRET@CLOSED":    "unexpected argument",
-		"import redis://OPEN --to redis://:SECRET@OPEN": "is not HOST:PORT",
-		"import redis://OPEN --replce":                  "unknown flag --replce",
-		"import redis://OPEN --source-cacert x":         "need a rediss:// URL",
-		"import redis://:SECRET@CLOSED":                 "source CLOSED: cannot connect",
-		"import redis://SILENT":                         "source SILENT: no answer in time",
-		"import redis://WEB":                            "does not speak the Redis protocol",
-		"import redis://SECURE":                         "if that is a TLS port, use rediss://",
-		"import rediss://SECURE":                        "certificate",
-		"import rediss://WEB":                           "not a TLS port",
-		"import rediss://OPEN":                          "TLS port",
-		"import redis://LOCKED":                         "NOAUTH; give its user and password",
-		"import redis://:SECRET@LOCKED":                 "WRONGPASS",
-		"import redis://OPEN --to CLOSED":               "target CLOSED: cannot connect",
-		"import redis://OPEN --to LOCKED":               "target LOCKED: it answered NOAUTH",
-		"import redis://OPEN --port OPEN":               "the same server",
+		"import":                                            "expected the source as a URL",
+		"import CLOSED":                                     "expected the source as a URL",
+		"import http://:SECRET@CLOSED":                      "the source must be redis://",
+		"import redis://:SECRET/x@CLOSED":                   "not a valid URL",
+		"import redis://SECRET@CLOSED":                      "a user and no password",
+		"import redis://OPEN redis://:SECRET@CLOSED":        "unexpected argument",
+		"import redis://OPEN --to redis://:SECRET@OPEN":     "is not HOST:PORT",
+		"import redis://OPEN --replce":                      "unknown flag --replce",
+		"import redis://OPEN --bind 127.0.0.1 --replace no": "--replace takes no value",
+		"import redis://OPEN --replace=yes":                 "--replace takes no value",
+		"import redis://OPEN/99":                            "source OPEN: database 99: ERR DB index is out of range",
+		"import redis://OPEN --source-cacert x":             "need a rediss:// URL",
+		"import redis://:SECRET@CLOSED":                     "source CLOSED: cannot connect",
+		"import redis://SILENT":                             "source SILENT: no answer in time",
+		"import redis://WEB":                                "does not speak the Redis protocol",
+		"import redis://SECURE":                             "if that is a TLS port, use rediss://",
+		"import rediss://SECURE":                            "certificate",
+		"import rediss://WEB":                               "not a TLS port",
+		"import rediss://OPEN":                              "TLS port",
+		"import redis://LOCKED":                             "NOAUTH; give its user and password",
+		"import redis://:SECRET@LOCKED":                     "WRONGPASS",
+		"import redis://OPEN --to CLOSED":                   "target CLOSED: cannot connect",
+		"import redis://OPEN --to LOCKED":                   "target LOCKED: it answered NOAUTH",
+		"import redis://OPEN --port OPEN":                   "the same server",
 	} {
 		all.Go(func() error {
 			status, stdout, stderr := seep(t, replacer.Replace(line))

@@ -15,7 +15,10 @@ const allowMissingFlag = "--allow-missing-groups"
 
 // recoverCluster makes a new cluster's first directory from those that args start with.
 func recoverCluster(args []string, out io.Writer) error {
-	rest, allowMissing := cutSwitch(args, allowMissingFlag)
+	rest, allowMissing, err := cutSwitch(args, allowMissingFlag)
+	if err != nil {
+		return err
+	}
 	dirs := slices.IndexFunc(rest, func(arg string) bool { return strings.HasPrefix(arg, "-") || strings.HasSuffix(arg, ".conf") })
 	if dirs < 1 {
 		return fmt.Errorf("expected the old directories, and then the new node's settings; %w", errUsage)

@@ -33,8 +33,12 @@ func removeNode(args []string, out io.Writer) error {
 	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 		return fmt.Errorf("expected the address of the node; %w", errUsage)
 	}
-	address, settings := args[0], args[1:]
+	address := args[0]
 	if err := checkAddress(address); err != nil {
+		return err
+	}
+	settings, err := loadSettings(args[1:])
+	if err != nil {
 		return err
 	}
 	seed, err := nodeOptions(cmp.Or(via, address), settings)

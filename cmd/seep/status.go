@@ -21,7 +21,11 @@ func showStatus(args []string, out io.Writer) error {
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") && strings.Contains(args[0], ":") {
 		address, args = args[0], args[1:]
 	}
-	options, err := nodeOptions(address, args)
+	settings, err := loadSettings(args)
+	if err != nil {
+		return err
+	}
+	options, err := nodeOptions(address, settings)
 	if err != nil {
 		return err
 	}

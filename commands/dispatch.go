@@ -71,7 +71,7 @@ func (s *Session) dispatch(args [][]byte) (err error) {
 	case err != nil:
 		return s.reject(cmd, err)
 	}
-	s.lastCommand = cmd
+	s.lastCommand, s.host.usages = cmd, nil
 	if s.multi != nil && cmd.flags&immediate == 0 {
 		return s.enqueue(cmd, args)
 	}

@@ -137,4 +137,5 @@ func (s *Session) inScript() bool { return s.host.session != nil }
 func (s *Session) restartNested() {
 	s.ledger.nested.clear()
 	s.view.lines = s.view.lines[:s.view.settled]
+	s.host.finished = 0
 }

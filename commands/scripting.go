@@ -103,11 +103,12 @@ func runScript(c *Call, s *script.Script, keys int) error {
 	host.changes, host.bytes = c.Tx.Pending()
 	host.largest, host.reply.Max = 0, script.MaxMemory
 	defer host.finish(session.db, &session.calls[session.depth+1])
+	host.usage = host.usages[host.finished]
 
 	run := func() error {
 		return engine.scripts.Run(c.Reply, script.Job{
 			Script: s, Keys: c.Args[2 : 2+keys], Args: c.Args[2+keys:],
-			Host: host, TimeLimit: engine.Settings.Current().BusyReplyThreshold,
+			Host: host, TimeLimit: engine.Settings.Current().BusyReplyThreshold, Usage: &host.usage,
 		})
 	}
 	if s.Flags.Has(script.AllowOOM) {
@@ -123,6 +124,11 @@ type scriptHost struct {
 	changes, bytes int // that the transaction had before the script
 	largest        int // the most bytes that one command has added
 	reply          resp.Writer
+
+	// A transaction may start over, and its scripts go on with what they have used.
+	usage    script.Usage         // of the running script
+	usages   map[int]script.Usage // of the request's long scripts, by their place in it
+	finished int                  // scripts in this attempt at the request
 }
 
 // Call implements script.Host.
@@ -174,9 +180,20 @@ func (h *scriptHost) finish(db int, nested *Call) {
 	h.session.db, nested.Args = db, nil
 	h.session.tx.Forget()
 	h.session = nil
+	h.keepUsage()
 	if cap(h.reply.Buf) > keptBytes {
 		h.reply.Buf = nil
 	}
+}
+
+func (h *scriptHost) keepUsage() {
+	if h.usage != (script.Usage{}) {
+		if h.usages == nil {
+			h.usages = make(map[int]script.Usage)
+		}
+		h.usages[h.finished] = h.usage
+	}
+	h.finished++
 }
 
 func scriptLoad(c *Call) error {

@@ -27,6 +27,7 @@ type Job struct {
 	Keys, Args [][]byte
 	Host       Host
 	TimeLimit  time.Duration // 0 for none
+	Usage      *Usage        // the same for each run of one call; Run adds to it
 }
 
 // Engine runs scripts, any number at once.
@@ -52,6 +53,9 @@ func New(logger *slog.Logger) *Engine {
 // returns an error, the script was stopped and nothing was written: the caller
 // undoes its commands.
 func (e *Engine) Run(w *resp.Writer, job Job) error {
+	if job.Usage.killed {
+		return errKilled
+	}
 	r := e.runners.Get().(*runner)
 	err := r.run(w, job)
 	e.runners.Put(r) // Not deferred: after a panic the runner is not fit to use.
@@ -95,7 +99,7 @@ func newRunner(e *Engine) *runner {
 }
 
 func (r *runner) run(w *resp.Writer, job Job) error {
-	r.job, r.protocol, r.governor = job, 2, governor{engine: r.engine, limit: job.TimeLimit}
+	r.job, r.protocol, r.governor = job, 2, governor{engine: r.engine, limit: job.TimeLimit, usage: job.Usage}
 	defer r.finish()
 
 	s, start := r.state, len(w.Buf)

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"runtime"
@@ -31,6 +32,7 @@ func run(t testing.TB, e *Engine, source string, job Job) (string, error) {
 	if job.Host == nil {
 		job.Host = agreeable
 	}
+	job.Usage = cmp.Or(job.Usage, new(Usage))
 	const earlier = "+EARLIER\r\n"
 	w := resp.Writer{Buf: []byte(earlier), Proto: 2}
 	err = e.Run(&w, job)
@@ -251,6 +253,19 @@ func TestKill(t *testing.T) {
 	}
 }
 
+func TestAKillHoldsForTheNextRun(t *testing.T) {
+	e, errRetry := newEngine(), errors.New("run it again")
+	job := Job{Usage: new(Usage), Host: hostFunc(func([][]byte) ([]byte, error) {
+		e.Kill()
+		return nil, errRetry
+	})}
+	for _, want := range []error{errRetry, errKilled} {
+		if _, err := run(t, e, `for i = 1, 1e4 do end redis.call('ping')`, job); !errors.Is(err, want) {
+			t.Errorf("the script ended with %v, want %v", err, want)
+		}
+	}
+}
+
 func TestLogGoesToTheServersLog(t *testing.T) {
 	var out strings.Builder
 	e := New(slog.New(slog.NewTextHandler(&out, nil)))
@@ -328,9 +343,10 @@ func BenchmarkGCRA(b *testing.B) {
 	}
 	sha, w := []byte(script.SHA), resp.Writer{Proto: 2}
 	job := Job{
-		Keys: [][]byte{[]byte("rate:user:12345")},
-		Args: [][]byte{[]byte("100"), []byte("100"), []byte("60"), []byte("1")},
-		Host: hostFunc(func(args [][]byte) ([]byte, error) { return replies[args[0][0]], nil }),
+		Usage: new(Usage),
+		Keys:  [][]byte{[]byte("rate:user:12345")},
+		Args:  [][]byte{[]byte("100"), []byte("100"), []byte("60"), []byte("1")},
+		Host:  hostFunc(func(args [][]byte) ([]byte, error) { return replies[args[0][0]], nil }),
 	}
 	b.ReportAllocs()
 	for b.Loop() {

@@ -29,11 +29,19 @@ func Stopped(reason string, args ...any) error {
 	return fmt.Errorf("ERR Script stopped and its writes undone: %s", fmt.Sprintf(reason, args...))
 }
 
+// Usage is what a script has behind it. One that is undone and run again takes
+// this along, so that it gets no more time, and does not outlive a kill.
+type Usage struct {
+	ran    time.Duration
+	killed bool
+}
+
 // governor holds one run to its limits. A short run is never polled, so it
 // reads no clock and touches nothing that other cores do.
 type governor struct {
 	engine *Engine
 	limit  time.Duration
+	usage  *Usage // of earlier runs, until release adds this one
 
 	started time.Time // at the first poll
 	kills   int64     // the engine's count then
@@ -49,7 +57,7 @@ func (g *governor) Poll() error {
 		g.engine.busy.Add(1)
 	case g.engine.kills.Load() != g.kills:
 		return errKilled
-	case g.limit > 0 && time.Since(g.started) > g.limit:
+	case g.limit > 0 && g.usage.ran+time.Since(g.started) > g.limit:
 		return Stopped("it ran for more than %d ms (busy-reply-threshold)", g.limit.Milliseconds())
 	}
 	return nil
@@ -71,6 +79,8 @@ func (g *governor) Hold(bytes int) error {
 func (g *governor) release() {
 	if !g.started.IsZero() {
 		g.engine.busy.Add(-1)
+		g.usage.ran += time.Since(g.started)
+		g.usage.killed = g.engine.kills.Load() != g.kills
 	}
 	if g.held > 0 {
 		g.engine.held.Add(-int64(g.held))

@@ -50,6 +50,25 @@ func TestOthersAreServedUntilAScriptIsKilled(t *testing.T) {
 	}
 	want(t, other, `["old", "1"]`, "MGET", "a", "b")
 	want(t, other, "(error) NOTBUSY", "SCRIPT", "KILL")
+	want(t, stuck, "1", "EVAL", `return 1`, "0")
+}
+
+// DBSIZE needs every shard, so a script that calls it is undone and runs again.
+func TestTheTimeLimitCoversAllRunsOfAScript(t *testing.T) {
+	const script = `
+		for i = 1, 1e4 do end
+		local start = os.clock()
+		repeat until os.clock() - start > 0.12
+		for i = 1, 1e4 do end
+		return redis.call('dbsize')`
+	c := oracle.Dial(t, seeptest.Start(t, "--busy-reply-threshold", "200").Addr, 2)
+	const stopped = "(error) ERR Script stopped and its writes undone: it ran for more than 200 ms"
+	want(t, c, stopped, "EVAL", script, "0")
+
+	want(t, c, "OK", "MULTI")
+	want(t, c, "QUEUED", "EVAL", `return 1`, "0")
+	want(t, c, "QUEUED", "EVAL", script, "0")
+	want(t, c, "[1, "+stopped, "EXEC")
 }
 
 // Scripts move units between keys that they do not declare, in every order. A

@@ -133,6 +133,7 @@ func (c *Cluster) Close() error {
 		l.Close()
 	}
 	c.relay.close()
+	c.logOffsets()
 	err := c.release()
 	if cause := context.Cause(c.ctx); !errors.Is(cause, errStopped) && !errors.Is(cause, errRemoved) {
 		return errors.Join(cause, err)

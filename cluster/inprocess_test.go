@@ -38,6 +38,18 @@ func (servers trio) leader(t *testing.T) (leader *seeptest.Server, client *oracl
 	return leader, oracle.Dial(t, leader.Addr, 2)
 }
 
+// await sends a command to the leader until one answers it, and returns the reply.
+func (servers trio) await(t *testing.T, command ...any) (reply any) {
+	t.Helper()
+	clustertest.Await(t, fmt.Sprintf("an answer to %v", command), func() bool {
+		leader, _ := servers.leader(t)
+		var err error
+		reply, err = leader.Client(2).Do(t.Context(), command...).Result()
+		return err == nil
+	})
+	return reply
+}
+
 func TestTimeGoesOnAcrossLeadersWithWrongClocks(t *testing.T) {
 	t.Parallel()
 	for _, skew := range []time.Duration{time.Hour, -time.Hour} {
@@ -71,15 +83,27 @@ func TestTimeGoesOnAcrossLeadersWithWrongClocks(t *testing.T) {
 			servers.advance(5 * time.Second)
 			servers[1].Restart()
 			servers[2].Restart()
-			clustertest.Await(t, "the time to live", func() bool {
-				leader, _ := servers[1:].leader(t)
-				ttl, err := leader.Client(2).TTL(t.Context(), "k").Result()
-				if err == nil && ttl != 50*time.Second {
-					t.Errorf("the key has %v left, want 50s", ttl)
-				}
-				return err == nil
-			})
+			if ttl := servers[1:].await(t, "TTL", "k"); ttl != int64(50) {
+				t.Errorf("the key has %v s left, want 50", ttl)
+			}
 		})
+	}
+}
+
+func TestAStepOfTheWallClockJustBeforeAStopIsKept(t *testing.T) {
+	t.Parallel()
+	s := seeptest.New(t)
+	disktest.Must(t, s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t)))
+	trio{s}.await(t, "SET", "k", "v", "EX", "10")
+	// Were a step lost, time would stand still after the first, and run ahead after the second.
+	for i, step := range []time.Duration{-time.Hour, time.Minute} {
+		s.Clock.Step(step)
+		s.Stop()
+		s.Advance(4 * time.Second)
+		s.Restart()
+		if got, want := (trio{s}).await(t, "TTL", "k"), int64(6-4*i); got != want {
+			t.Fatalf("after a step of %v the key has %v s left, want %d", step, got, want)
+		}
 	}
 }
 

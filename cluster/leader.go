@@ -69,7 +69,7 @@ func (g *group) propose() {
 // store refuses them, or they would be routed to it again.
 func (g *group) stopServing() {
 	if g.store != nil {
-		g.keepTime(g.log.State.Term, g.store.Now().Now)
+		g.keepTime(g.now())
 		g.store = nil
 		g.cluster.publish()
 		g.cluster.changed = true

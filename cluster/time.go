@@ -56,3 +56,28 @@ func (g *group) keepTime(term uint64, now clock.Instant) {
 		g.record(raftlog.Update{})
 	}
 }
+
+// now returns the group's time: that of its store, if this node serves it.
+func (g *group) now() (term uint64, now clock.Instant) {
+	if g.store != nil {
+		return g.log.State.Term, g.store.Now().Now
+	}
+	return g.time.term, g.time.now()
+}
+
+// logOffsets returns once the log has each group's present offset. They are
+// otherwise logged only with a leader's report, so the next run would miss a
+// step of the wall clock since the last one.
+func (c *Cluster) logOffsets() {
+	logged := make(chan struct{})
+	c.post(func() {
+		for _, g := range c.groups {
+			g.keepTime(g.now())
+		}
+		c.writer.then = append(c.writer.then, func() { close(logged) })
+	})
+	select {
+	case <-logged:
+	case <-c.ctx.Done():
+	}
+}

@@ -46,7 +46,7 @@ func (g *group) record(u raftlog.Update) {
 // nothing to write, and it has instead given Raft more to do.
 func (c *Cluster) startWrite() (delivered bool) {
 	w := &c.writer
-	if w.busy || len(w.updates)+len(w.replies) == 0 {
+	if w.busy || len(w.updates)+len(w.replies)+len(w.then) == 0 {
 		return false
 	}
 	updates, replies, then := w.updates, w.replies, w.then

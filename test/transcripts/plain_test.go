@@ -15,8 +15,8 @@ import (
 func TestPlainPort(t *testing.T) {
 	forEachCase(t, func(*transcript) bool { return true }, func(t *testing.T, c *transcript, protocol int) {
 		switch strings.Split(t.Name(), "/")[1] {
-		case "restart", "server", "tracking":
-			t.Skip("a cluster keeps its time and files in its own way, and a script there invalidates all keys")
+		case "server", "tracking":
+			t.Skip("a cluster keeps its files in its own way, and a script there invalidates all keys")
 		case "diagnosis":
 			t.Skip("the client's node and the leader each show their part, as test/plainport checks")
 		}

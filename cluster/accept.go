@@ -7,8 +7,6 @@ import (
 	"net"
 	"sync"
 
-	pb "go.etcd.io/raft/v3/raftpb"
-
 	"seep/cluster/roster"
 	"seep/cluster/transport"
 )
@@ -95,34 +93,4 @@ func (c *Cluster) recognize(hello transport.Hello) (*peer, error) {
 	default:
 		return p, nil
 	}
-}
-
-// listen passes on what a peer's link sends.
-func (p *peer) listen(conn *transport.Conn) error {
-	c := p.cluster
-	c.post(func() { p.inbound = conn })
-	defer c.post(func() {
-		if p.inbound == conn {
-			p.setUp(false)
-		}
-	})
-	var messages []message
-	return conn.Receive(func(frame []byte, more bool) error {
-		m, err := decodeMessage(frame, p.id, c.id)
-		if err != nil || m.raft.GetType() == pb.MsgSnap {
-			return errors.Join(errMalformed, err)
-		}
-		if messages = append(messages, m); !more {
-			together := messages
-			messages = nil
-			c.post(func() {
-				if c.peers[p.id] == p {
-					p.receive(together)
-				} else {
-					conn.Close() // it will dial again, and learn that it has been removed
-				}
-			})
-		}
-		return nil
-	})
 }

@@ -11,6 +11,11 @@
 // connection has its own. Sessions never enter the loop. They read an immutable
 // view of where the slots are, and wait on a group's journal.
 //
+// A write goes one way. A session finds the group's store with [Cluster.Route],
+// and its transaction joins the open batch of a [replica.Journal]. The loop
+// proposes that batch (leader.go), Raft has it written (writer.go) and sent
+// (peer.go), and once it is committed (group.go) the journal lets the reply go.
+//
 // docs/cluster.md describes the behaviour and the files, and
 // docs/cluster-operations.md how nodes come and go.
 package cluster

@@ -1,38 +1,18 @@
 package cluster
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"seep/cluster/raftlog"
 	"seep/cluster/roster"
-	"seep/cluster/transport"
 )
-
-// greeting is what a node tells anyone who knows the secret.
-type greeting struct {
-	ID        roster.ID
-	Announced roster.Announced
-	Terms     string          // the settings on which founders have to agree
-	Charter   json.RawMessage `json:",omitempty"`
-}
-
-func (c *Cluster) greeting() greeting {
-	s := c.opts.Settings.Current()
-	terms := fmt.Sprintf("cluster-peers %s, cluster-groups %d, cluster-replicas %d",
-		strings.Join(slices.Sorted(slices.Values(s.ClusterPeers)), ","), s.ClusterGroups, s.ClusterReplicas)
-	return greeting{ID: c.id, Announced: c.announced, Terms: terms, Charter: c.identity.Load().Charter}
-}
 
 // found waits until every node in cluster-peers has told its ID. All of them
 // then compute the same first roster, the charter, and start Raft from it.
@@ -122,46 +102,6 @@ func founder(id roster.ID, address string, announced roster.Announced) roster.Me
 	host, port, _ := net.SplitHostPort(address)
 	number, _ := strconv.Atoi(port) // package config has checked both
 	return roster.Member{ID: id, Host: host, Port: number, Announced: announced}
-}
-
-func (c *Cluster) greet(address string) (greeting, error) {
-	bus, _, err := c.findBus(address)
-	if err != nil {
-		return greeting{}, err
-	}
-	return c.greetBus(bus)
-}
-
-func (c *Cluster) greetBus(bus string) (g greeting, err error) {
-	err = c.network.Dial(c.ctx, bus, transport.Hello{Purpose: purposeGreeting}, func(conn *transport.Conn) error { return conn.ReadJSON(&g) })
-	if err != nil {
-		return greeting{}, err
-	}
-	return g, nil
-}
-
-// findBus asks the node at a client address for the address of its cluster
-// port. Local is this node's end of that connection.
-func (c *Cluster) findBus(address string) (bus string, local net.Addr, err error) {
-	const longestReply = 512
-	conn, hangUp, err := c.network.Connect(c.ctx, address)
-	if err != nil {
-		return "", nil, err
-	}
-	defer hangUp()
-	if _, err := io.WriteString(conn, "CLUSTER BUSPORT\r\n"); err != nil {
-		return "", nil, err
-	}
-	reply, err := bufio.NewReader(io.LimitReader(conn, longestReply)).ReadString('\n')
-	if err != nil {
-		return "", nil, fmt.Errorf("it did not answer, as when nodes differ in tls-cluster or in their certificates: %w", err)
-	}
-	port, ok := strings.CutPrefix(strings.TrimSpace(reply), ":")
-	if !ok {
-		return "", nil, fmt.Errorf("it is not a Seep with cluster-peers, and answered %q", strings.TrimSpace(reply))
-	}
-	host, _, _ := net.SplitHostPort(address)
-	return net.JoinHostPort(host, port), conn.LocalAddr(), nil
 }
 
 // firstUpdates returns the start of a node's log. Each group of a founder starts

@@ -43,7 +43,7 @@ func (c *Cluster) join() (charter *roster.Roster, err error) {
 		return nil, err
 	}
 	self := roster.Member{ID: c.id, Host: ownHost(settings, local), Port: settings.ClientPort(), Announced: c.announced}
-	r, err := c.send(bus, petition{Join: &self})
+	r, err := c.submit(bus, petition{Join: &self})
 	if err != nil {
 		return nil, err
 	}

@@ -89,12 +89,12 @@ func (c *Cluster) consider(p petition) ruling {
 	})
 	if keeper != "" {
 		p.Forwarded = true
-		r, _ = c.send(keeper, p) // without an answer it is empty, as it should be
+		r, _ = c.submit(keeper, p) // without an answer it is empty, as it should be
 	}
 	return r
 }
 
-func (c *Cluster) send(bus string, p petition) (r ruling, err error) {
+func (c *Cluster) submit(bus string, p petition) (r ruling, err error) {
 	err = c.exchange(bus, purposePetition, p, &r)
 	return r, err
 }

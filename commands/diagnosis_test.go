@@ -176,3 +176,51 @@ func TestInfoCountsBytes(t *testing.T) {
 		t.Errorf("got %q, want %q in it", info, want)
 	}
 }
+
+func TestUsedMemoryCountsAFewSmallKeys(t *testing.T) {
+	c := oracle.Dial(t, seeptest.Start(t).Addr, 2)
+	used := func() (bytes int) {
+		_, _ = fmt.Sscanf(c.Do("INFO", "memory").Text, "# Memory\r\nused_memory:%d", &bytes)
+		return bytes
+	}
+	c.Expect("MSET a 1 b 2", "OK")
+	each, _ := strconv.Atoi(c.Do("MEMORY", "USAGE", "a").String())
+	two := used()
+	c.Expect("DEL a", "1")
+	if one := used(); each == 0 || one < each || two <= one {
+		t.Errorf("a key takes %d bytes, and used_memory is %d for one and %d for two", each, one, two)
+	}
+}
+
+func TestInfoTellsTheRates(t *testing.T) {
+	s := seeptest.Start(t)
+	c := oracle.Dial(t, s.Addr, 2)
+	expect := func(when, want string) {
+		t.Helper()
+		var got []string
+		for line := range strings.Lines(c.Do("INFO", "stats").Text) {
+			if rate, ok := strings.CutPrefix(line, "instantaneous_"); ok {
+				got = append(got, strings.TrimSpace(rate))
+			}
+		}
+		if got := strings.Join(got, " "); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %q, want %q", when, got, want)
+		}
+	}
+	ping := func(times int) {
+		c.Send(strings.Repeat("PING\r\n", times))
+		for range times {
+			c.ExpectNext("PONG")
+		}
+	}
+	ping(2048)
+	s.Advance(2 * time.Second)
+	expect("after a late measurement", "ops_per_sec:1024 input_kbps:6.00 output_kbps:7.00")
+	s.Advance(time.Second)
+	expect("after only an INFO", "ops_per_sec:1 ")
+	c.Expect("CONFIG RESETSTAT", "OK")
+	expect("after a reset", "ops_per_sec:0 input_kbps:0.00 output_kbps:0.00")
+	ping(8)
+	s.Advance(time.Second)
+	expect("a second later", "ops_per_sec:10 ") // with CONFIG and INFO
+}

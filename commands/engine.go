@@ -71,6 +71,7 @@ type Engine struct {
 	started time.Duration
 
 	stripes   [stripes]stripe
+	gauge     gauge
 	admitted  atomic.Int64  // connections
 	rejected  atomic.Int64  // likewise
 	lastWatch atomic.Uint64 // of the plain port
@@ -88,6 +89,7 @@ func New(o Options) *Engine {
 	e.scripts = script.New(o.Logger)
 	e.Traffic = traffic.NewMeter(o.Clock)
 	e.started = e.Clock.Steady()
+	e.gauge.since = e.started
 	if e.groups = o.Topology.Groups(); e.groups == 0 {
 		e.lone = o.Topology.Serving(0)
 	} else {

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -114,7 +115,10 @@ func clientsInfo(c *Call, t *infoText) error {
 
 func memoryInfo(c *Call, t *infoText) error {
 	e := c.session.engine
-	t.size("used_memory", t.stats.UsedMemory)
+	if err := t.measure(c); err != nil {
+		return err
+	}
+	t.size("used_memory", e.Memory.Used())
 	if memory, err := (&process.Process{Pid: int32(os.Getpid())}).MemoryInfo(); err == nil {
 		t.size("used_memory_rss", int64(memory.RSS))
 	}
@@ -128,17 +132,17 @@ func memoryInfo(c *Call, t *infoText) error {
 }
 
 func statsInfo(c *Call, t *infoText) error {
-	var calls, errorReplies int64
-	for _, cmd := range t.stats.Commands {
-		calls += cmd.Calls
-	}
+	var errorReplies int64
 	for _, code := range t.stats.Errors {
 		errorReplies += code.Count
 	}
 	t.field("total_connections_received", t.stats.Connections)
-	t.field("total_commands_processed", calls)
+	t.field("total_commands_processed", sumOfCalls(t.stats.Commands))
+	t.field("instantaneous_ops_per_sec", int64(math.Round(t.stats.Rates.Commands)))
 	t.field("total_net_input_bytes", t.stats.BytesIn)
 	t.field("total_net_output_bytes", t.stats.BytesOut)
+	t.field("instantaneous_input_kbps", fmt.Sprintf("%.2f", t.stats.Rates.BytesIn/1024))
+	t.field("instantaneous_output_kbps", fmt.Sprintf("%.2f", t.stats.Rates.BytesOut/1024))
 	t.field("rejected_connections", t.stats.RejectedClients)
 	t.field("expired_keys", t.stats.ExpiredKeys)
 	t.field("evicted_keys", t.stats.EvictedKeys)
@@ -201,7 +205,8 @@ func clusterInfo(c *Call, t *infoText) error {
 	return nil
 }
 
-// measure fills in the sizes of the databases, if they can be had.
+// measure visits the shards, if they can be had. That fills in the sizes of the
+// databases, and brings the count of memory up to date.
 func (t *infoText) measure(c *Call) error {
 	switch e := c.session.engine; {
 	case t.sizes != nil:
@@ -214,6 +219,7 @@ func (t *infoText) measure(c *Call) error {
 	sizes := make([]store.Size, store.Databases)
 	for shard := range store.Shards {
 		err := c.peekShard(shard, func() {
+			c.Tx.ReportMemory(shard)
 			for db := range sizes {
 				c.Tx.AddSize(&sizes[db], shard, db)
 			}

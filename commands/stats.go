@@ -13,6 +13,7 @@ type Stats struct {
 	Commands []CommandStats // every command and subcommand, in the order of the table
 	Errors   []ErrorStats   // every code that is told apart
 	Latency  Latency
+	Rates    Rates
 
 	Clients         int64 // connections that are open
 	Connections     int64 // that were let in
@@ -39,9 +40,16 @@ type CommandStats struct {
 	Time     time.Duration
 }
 
+func sumOfCalls(all []CommandStats) (calls int64) {
+	for i := range all {
+		calls += all[i].Calls
+	}
+	return calls
+}
+
 // ErrorStats is the number of error replies that started with a code.
 type ErrorStats struct {
-	Code  string // "OTHER" for those that scripts make up
+	Code  string // "OTHER" for those that scripts make up, and for mCaptcha's, which have none
 	Count int64
 }
 
@@ -129,15 +137,17 @@ func (e *Engine) Stats() Stats {
 	var tx store.Tx
 	for shard := range store.Shards {
 		e.peekShard(&tx, shard, func() {
+			tx.ReportMemory(shard)
 			for db := range store.Databases {
 				tx.AddSize(&s.Size, shard, db)
 			}
 		})
 	}
+	s.UsedMemory = e.Memory.Used()
 	return s
 }
 
-// counts is Stats without the size, so it may be called with shards held.
+// counts is Stats without the size and the used memory, so it may be called with shards held.
 func (e *Engine) counts() Stats {
 	s := Stats{
 		Clients:         e.openSessions(),
@@ -145,7 +155,7 @@ func (e *Engine) counts() Stats {
 		RejectedClients: e.rejected.Load(),
 		ExpiredKeys:     e.Memory.Expired(),
 		EvictedKeys:     e.Memory.Evicted(),
-		UsedMemory:      e.Memory.Used(),
+		Rates:           e.gauge.read(),
 		MaxMemory:       e.Settings.Current().MaxMemory,
 	}
 	for cmd := range e.table.withSubs() {
@@ -154,24 +164,24 @@ func (e *Engine) counts() Stats {
 	for _, code := range errorCodes {
 		s.Errors = append(s.Errors, ErrorStats{Code: code.name})
 	}
+	e.eachStripe(func(t *totals) { t.addTo(&s) })
+	return s
+}
+
+// eachStripe visits the parts of the totals, each with its lock held.
+func (e *Engine) eachStripe(visit func(*totals)) {
 	for i := range e.stripes {
 		part := &e.stripes[i]
 		part.mu.Lock()
-		part.addTo(&s)
+		visit(&part.totals)
 		part.mu.Unlock()
 	}
-	return s
 }
 
 func resetStats(c *Call) error {
 	e := c.session.engine
 	c.session.fold()
-	for i := range e.stripes {
-		part := &e.stripes[i]
-		part.mu.Lock()
-		part.totals = totals{}
-		part.mu.Unlock()
-	}
+	e.resetTotals()
 	e.rejected.Store(0)
 	e.admitted.Store(0)
 	e.Memory.ResetCounts()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"seep/clock"
+	"seep/resp"
 	"seep/store"
 )
 
@@ -70,6 +71,15 @@ func TestStatsOfKeys(t *testing.T) {
 	s.say("SELECT 0", "DBSIZE")
 	if got, want := s.engine.Stats().Size, (store.Size{Keys: 3, Expiring: 1, PendingHits: 2, Pockets: 1}); got != want {
 		t.Errorf("after the leak: got %+v, want %+v", got, want)
+	}
+}
+
+func TestStatsCountTheMemoryOfOneKey(t *testing.T) {
+	s := rateSession(t, stillClock())
+	usage, _ := strings.CutPrefix(s.say("SET k v", "MEMORY USAGE k"), "+OK\r\n")
+	key := resp.Reply(usage)
+	if got, least := s.engine.Stats().UsedMemory, key.Int(); got == 0 || got < least {
+		t.Errorf("%d bytes are in use, and the key takes %d", got, least)
 	}
 }
 

@@ -5,11 +5,21 @@ import "time"
 const (
 	// authDeadline is how long a client may take to get through TLS and give the password.
 	authDeadline = 10 * time.Second
-	// patrolInterval is how often connections are checked against their deadlines.
+	// patrolInterval is how often connections are checked against their deadlines, and rates are measured.
 	patrolInterval = time.Second
 	// restingBytes is what an idle connection may go on holding.
 	restingBytes = 8 << 10
 )
+
+// makeRound is what the patrol does each time that its timer fires.
+func (s *Server) makeRound() {
+	s.inspect()
+	s.dropGreediest() // the limit may have been lowered
+	s.Engine.MeasureRates()
+	if !s.stopping.Load() {
+		s.Wheel.Schedule(&s.patrol, patrolInterval)
+	}
+}
 
 // inspect closes the connections that have not authenticated in time, or have
 // been idle for longer than the timeout setting allows. Other idle ones are
@@ -17,6 +27,7 @@ const (
 func (s *Server) inspect() {
 	timeout := s.Settings.Current().Timeout
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	for c := range s.conns {
 		unknown, idle := c.session.Overdue()
 		if !c.secured.Load() {
@@ -28,11 +39,6 @@ func (s *Server) inspect() {
 		case idle >= patrolInterval && c.held.Load() > restingBytes && c.secured.Load():
 			c.socket.interrupt()
 		}
-	}
-	s.mu.Unlock()
-	s.dropGreediest() // the limit may have been lowered
-	if !s.stopping.Load() {
-		s.Wheel.Schedule(&s.patrol, patrolInterval)
 	}
 }
 

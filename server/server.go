@@ -57,7 +57,7 @@ type Server struct {
 // Serve starts accepting clients, and takes over the listeners.
 func Serve(listeners Listeners, o Options) *Server {
 	s := &Server{Options: o, listeners: listeners, maxSockets: socketsAllowed(), conns: make(map[*conn]struct{})}
-	s.patrol.Fire = s.inspect
+	s.patrol.Fire = s.makeRound
 	s.Wheel.Schedule(&s.patrol, patrolInterval)
 	for _, l := range listeners {
 		s.running.Go(func() { s.accept(l) })

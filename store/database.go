@@ -42,9 +42,13 @@ func (db *database) bytes() int {
 func (db *database) report() {
 	const worthTelling = 256
 	if change := db.bytes() - db.reported; change > worthTelling || change < -worthTelling {
-		db.memory.used.Add(int64(change))
-		db.reported += change
+		db.tell(change)
 	}
+}
+
+func (db *database) tell(change int) {
+	db.memory.used.Add(int64(change))
+	db.reported += change
 }
 
 func (db *database) nextDue() int64 { return min(db.keys.NextSweep(), db.pockets.Next()) }

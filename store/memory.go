@@ -39,7 +39,7 @@ func (m *Memory) SetLimit(bytes int64, policy Policy) {
 	m.policy.Store(int32(policy))
 }
 
-// Used returns the bytes in use.
+// Used returns the bytes in use. It lags by small changes; see [Tx.ReportMemory].
 func (m *Memory) Used() int64 { return m.used.Load() }
 
 // Evicted returns the number of keys that were evicted.
@@ -52,6 +52,15 @@ func (m *Memory) Expired() int64 { return m.expired.Load() }
 func (m *Memory) ResetCounts() {
 	m.evicted.Store(0)
 	m.expired.Store(0)
+}
+
+// ReportMemory makes [Memory.Used] exact for a shard that the transaction holds.
+func (tx *Tx) ReportMemory(shard int) {
+	for _, db := range tx.store.shards[shard].databases {
+		if db != nil {
+			db.tell(db.bytes() - db.reported)
+		}
+	}
 }
 
 // growth is what a transaction has added, net.

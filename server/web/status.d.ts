@@ -10,7 +10,7 @@ export interface Status {
 export interface Figures {
   Uptime: number;
   Rates: Rate[];
-  Commands: number;
+  CommandRate: number;
   Clients: number;
   Keys: number;
   PendingHits: number;

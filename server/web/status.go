@@ -24,7 +24,8 @@ type status struct {
 type figures struct {
 	Uptime              float64 // seconds
 	Rates               []rate
-	Commands, Clients   int64
+	CommandRate         float64 // per second
+	Clients             int64
 	Keys                int
 	PendingHits         int64
 	Busiest, MostDenied []traffic.Key
@@ -64,7 +65,7 @@ func (s *Server) figures(c condition) *figures {
 	wall, steady := s.Clock.Read()
 	f := &figures{
 		Uptime: (time.Duration(steady) - c.node.since).Seconds(), Rates: c.node.history.rates(),
-		Clients: stats.Clients, Keys: stats.Keys, PendingHits: stats.PendingHits,
+		CommandRate: stats.Rates.Commands, Clients: stats.Clients, Keys: stats.Keys, PendingHits: stats.PendingHits,
 		Busiest: listKeys(busiest), MostDenied: listKeys(e.Traffic.Top(traffic.ByDenied)), Captchas: []commands.CaptchaLoad{},
 		Memory: memory{
 			Used: stats.UsedMemory, Max: stats.MaxMemory, Policy: settings.MaxMemoryPolicy,
@@ -75,9 +76,6 @@ func (s *Server) figures(c condition) *figures {
 			Saving: p.Saving, SnapshotSize: p.SnapshotSize, SnapshotError: errorText(p.SaveErr), Changes: p.Changes,
 		},
 		Cluster: c.cluster,
-	}
-	for _, command := range stats.Commands {
-		f.Commands += command.Calls
 	}
 	for _, captcha := range e.Captchas(busiest, listLength) {
 		captcha.Name = printable(captcha.Name)

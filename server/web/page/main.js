@@ -16,8 +16,6 @@ const chart = new Chart(byId("chart"));
 
 /** @type {Date | undefined} when the figures on the page arrived */
 let heard;
-/** @type {Figures | undefined} those from which the rate of commands is measured */
-let earlier;
 
 /**
  * @param {string} state
@@ -54,13 +52,7 @@ function showFigures(f) {
   const now = f.Rates.at(-1);
   showRate("allowed", now?.Allowed);
   showRate("denied", now?.Denied, now?.Denied ? ` · ${percent(now.Denied / (now.Allowed + now.Denied))}` : "");
-  if (!earlier || f.Uptime < earlier.Uptime || f.Commands < earlier.Commands) {
-    showRate("commands", undefined);
-    earlier = f;
-  } else if (f.Uptime > earlier.Uptime) {
-    showRate("commands", (f.Commands - earlier.Commands) / (f.Uptime - earlier.Uptime));
-    earlier = f;
-  }
+  showRate("commands", now && f.CommandRate);
   show("clients", count(f.Clients));
   show("keys", count(f.Keys));
   show("pending", count(f.PendingHits));

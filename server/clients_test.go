@@ -35,6 +35,7 @@ func TestClientThatNeverReads(t *testing.T) {
 }
 
 func TestMillionCommandsBeforeReading(t *testing.T) {
+	t.Parallel()
 	p := newPKI(t)
 	s, tlsAddr := p.start(t, "--tls-auth-clients", "no")
 	const commands = 1_000_000
@@ -160,6 +161,7 @@ func TestTenThousandConnections(t *testing.T) {
 }
 
 func TestStopAnswersWhatItRan(t *testing.T) {
+	t.Parallel()
 	s := start(t, "--appendonly", "yes")
 	admin := oracle.Dial(t, s.Addr, 2)
 	admin.Do("SET", "big", strings.Repeat("x", mb))

@@ -12,6 +12,7 @@ import (
 )
 
 func TestClusterOverTLS(t *testing.T) {
+	t.Parallel()
 	p, foreign := newPKI(t), newPKI(t)
 	ports := []string{oracle.FreePort(t), oracle.FreePort(t), oracle.FreePort(t)}
 	peers := []string{"127.0.0.1:" + ports[0], "127.0.0.1:" + ports[1], "127.0.0.1:" + ports[2]}

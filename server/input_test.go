@@ -64,6 +64,7 @@ func TestDeclaredLengthsCostNothing(t *testing.T) {
 }
 
 func TestLimitsAtTheirEdges(t *testing.T) {
+	t.Parallel()
 	s := start(t, "--proto-max-bulk-len", "8mb", "--client-query-buffer-limit", "10mb")
 	xs := func(n int) string { return strings.Repeat("x", n) }
 	for _, limit := range []struct {

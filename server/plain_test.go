@@ -10,6 +10,7 @@ import (
 )
 
 func TestPlainPortHasTheSameTLSAndLimits(t *testing.T) {
+	t.Parallel()
 	p, s, port := newPKI(t), seeptest.New(t), oracle.FreePort(t)
 	must(t, s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "2", "--cluster-port", oracle.FreePort(t), "--cluster-plain-port", port,
 		"--tls-port", oracle.FreePort(t), "--tls-cert-file", p.certFile, "--tls-key-file", p.keyFile, "--tls-auth-clients", "no",

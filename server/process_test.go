@@ -47,6 +47,7 @@ func (p *process) stop(t *testing.T) string {
 }
 
 func TestRunningOutOfDescriptors(t *testing.T) {
+	t.Parallel()
 	p := startProcess(t, "ulimit -n 128")
 	admin := oracle.Dial(t, p.addr, 3)
 	var held []*oracle.Client
@@ -72,6 +73,7 @@ func TestRunningOutOfDescriptors(t *testing.T) {
 }
 
 func TestCommandLine(t *testing.T) {
+	t.Parallel()
 	p := startProcess(t, "", "--requirepass", password)
 	expect := func(succeeds bool, want string, args ...string) {
 		t.Helper()

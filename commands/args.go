@@ -3,6 +3,8 @@ package commands
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"math"
 
 	"seep/resp"
 )
@@ -21,6 +23,46 @@ func parseInt(arg []byte) (int64, error) {
 	}
 	return n, nil
 }
+
+func parseAtLeast(least int64, arg []byte, what string) (int64, error) {
+	return parseBetween(least, math.MaxInt64, arg, what)
+}
+
+// parseBetween reads an integer in a range. what names the argument in the error.
+func parseBetween(least, most int64, arg []byte, what string) (int64, error) {
+	n, ok := resp.ParseInt(arg)
+	if !ok || n < least || n > most {
+		return 0, fmt.Errorf("ERR %s must be an integer from %d to %d, not '%s'", what, least, most, quoted(arg, maxQuoted))
+	}
+	return n, nil
+}
+
+// checkOption makes sure that the first of some options, which are pairs of a
+// name and a value, has its value and does not come again.
+func checkOption(options [][]byte) error {
+	if len(options) < 2 {
+		return fmt.Errorf("ERR %s needs a value", bytes.ToUpper(options[0]))
+	}
+	for i := 2; i < len(options); i += 2 {
+		if bytes.EqualFold(options[i], options[0]) {
+			return fmt.Errorf("ERR %s is given twice", bytes.ToUpper(options[0]))
+		}
+	}
+	return nil
+}
+
+func errUnknownOption(name []byte, known string) error {
+	return fmt.Errorf("ERR unknown option '%s'; expected %s", quoted(name, maxQuoted), known)
+}
+
+// atMostFlushMode reports whether the arguments are ASYNC, SYNC or none. They
+// make no difference: what is flushed is gone before the reply.
+func atMostFlushMode(args [][]byte) bool {
+	return len(args) == 0 || len(args) == 1 && (is(args[0], "async") || is(args[0], "sync"))
+}
+
+// skipSpace drops what C's functions for reading numbers pass over.
+func skipSpace(arg []byte) []byte { return bytes.TrimLeft(arg, " \t\n\v\f\r") }
 
 // wordBuffer has room for the name of any command or option.
 type wordBuffer [32]byte

@@ -203,7 +203,7 @@ func clusterSummary(c *Call) error {
 func visitSlot(c *Call, n int, visit func(name []byte)) (err error) {
 	const perVisit = 1024
 	shard := n / store.SlotsPerShard
-	for cursor := store.Cursor(shard) << 32; cursor.Shard() == shard && err == nil; {
+	for cursor := store.ShardStart(shard); cursor.Shard() == shard && err == nil; {
 		var names [][]byte
 		from := cursor
 		cursor = from.NextShard()

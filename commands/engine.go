@@ -1,12 +1,3 @@
-// Package commands gives requests their meaning.
-//
-// One table describes every command, and a file per family holds its rows and
-// handlers. A handler sees only a [Call]: its arity is checked, its keys are
-// locked, and if it returns an error then that is its reply and whatever it
-// changed or wrote is taken back.
-//
-// Nothing here touches a socket. A [Session] takes requests and hands back
-// replies, once what they tell of is safe.
 package commands
 
 import (

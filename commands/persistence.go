@@ -3,7 +3,6 @@ package commands
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"seep/persist"
 )
@@ -93,39 +92,5 @@ func shutdown(c *Call) error {
 		return errors.New("ERR Errors trying to SHUTDOWN. Check logs.")
 	}
 	c.session.closing = true
-	return nil
-}
-
-func persistenceInfo(c *Call, t *infoText) error {
-	s := c.session.engine.Persistence.Status()
-	flag := map[bool]int{true: 1}
-	outcome := func(name string, err error) {
-		if err == nil {
-			t.field(name+"_status", "ok")
-			return
-		}
-		t.field(name+"_status", "err")
-		t.field(name+"_error", err)
-	}
-	took := int64(s.Took / time.Second)
-	if s.Saves+s.Failures == 0 {
-		took = -1
-	}
-	t.field("loading", 0) // clients are accepted only afterwards
-	t.field("rdb_changes_since_last_save", s.Changes)
-	t.field("rdb_bgsave_in_progress", flag[s.Saving])
-	t.field("rdb_last_save_time", s.SavedAt.Unix())
-	outcome("rdb_last_bgsave", s.SaveErr)
-	t.field("rdb_last_bgsave_time_sec", took)
-	t.field("rdb_saves", s.Saves)
-	t.field("rdb_saves_consecutive_failures", s.Failures)
-	t.field("aof_enabled", flag[s.Logged])
-	t.field("aof_rewrite_in_progress", flag[s.Logged && s.Saving])
-	t.field("aof_rewrite_scheduled", flag[s.Logged && s.Scheduled])
-	outcome("aof_last_write", s.LogErr)
-	if s.Logged {
-		t.field("aof_current_size", s.SnapshotSize+s.LogSize)
-		t.field("aof_base_size", s.SnapshotSize)
-	}
 	return nil
 }

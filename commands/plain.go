@@ -49,7 +49,7 @@ func newPlain(s *Session) *plain {
 	return &plain{Session: s, errands: relay.Batch{Network: s.engine.Network, Local: s.engine.desk}}
 }
 
-// run is the end of dispatch.
+// run does for a client of the plain port what the end of dispatch does for others.
 func (p *plain) run(cmd *command, args [][]byte) error {
 	p.endWatch()
 	c := p.prepare(cmd, args, &p.batch.reply)

@@ -93,7 +93,7 @@ func (p *plain) scan(c *Call, args [][]byte) error {
 		if cursor = store.Cursor(next); next != 0 {
 			break
 		}
-		cursor = store.Cursor(network.FirstSlot(e.Group+1)/store.SlotsPerShard) << 32
+		cursor = store.ShardStart(network.FirstSlot(e.Group+1) / store.SlotsPerShard)
 	}
 	if cursor >= store.End {
 		cursor = 0

@@ -11,12 +11,10 @@ import (
 
 // watchKeys has the leader of the keys watch them.
 func (p *plain) watchKeys(c *Call, args [][]byte) error {
-	switch {
-	case p.multi != nil:
-		return errWatchInMulti
-	case p.watchSlot != noSlot && p.watchSlot != p.slot && p.engine.groups > 1:
-		return errCrossSlot
-	case p.watched.ID == 0:
+	if err := p.checkWatch(p.slot); err != nil {
+		return err
+	}
+	if p.watched.ID == 0 {
 		p.watched.ID = p.engine.lastWatch.Add(1)
 	}
 	reply := p.ask(p.errand(p.slot, args), true, p.watched)

@@ -1,14 +1,11 @@
 package commands
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"seep/limiter"
-	"seep/resp"
 )
 
 const (
@@ -108,24 +105,6 @@ func parseRule(r *limiter.Rule, words [][]byte) (err error) {
 	return nil
 }
 
-// checkOption makes sure that the first of some options, which are pairs of a
-// name and a value, has its value and does not come again.
-func checkOption(options [][]byte) error {
-	if len(options) < 2 {
-		return fmt.Errorf("ERR %s needs a value", bytes.ToUpper(options[0]))
-	}
-	for i := 2; i < len(options); i += 2 {
-		if bytes.EqualFold(options[i], options[0]) {
-			return fmt.Errorf("ERR %s is given twice", bytes.ToUpper(options[0]))
-		}
-	}
-	return nil
-}
-
-func errUnknownOption(name []byte, known string) error {
-	return fmt.Errorf("ERR unknown option '%s'; expected %s", quoted(name, maxQuoted), known)
-}
-
 func parseAlgorithm(arg []byte) (limiter.Algorithm, error) {
 	for a := range limiter.Algorithms {
 		if is(arg, a.String()) {
@@ -133,17 +112,4 @@ func parseAlgorithm(arg []byte) (limiter.Algorithm, error) {
 		}
 	}
 	return 0, fmt.Errorf("ERR ALGO must be LEAKY, SLIDING, FIXED or GCRA, not '%s'", quoted(arg, maxQuoted))
-}
-
-func parseAtLeast(least int64, arg []byte, what string) (int64, error) {
-	return parseBetween(least, math.MaxInt64, arg, what)
-}
-
-// parseBetween reads an integer in a range. what names the argument in the error.
-func parseBetween(least, most int64, arg []byte, what string) (int64, error) {
-	n, ok := resp.ParseInt(arg)
-	if !ok || n < least || n > most {
-		return 0, fmt.Errorf("ERR %s must be an integer from %d to %d, not '%s'", what, least, most, quoted(arg, maxQuoted))
-	}
-	return n, nil
 }

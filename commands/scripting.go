@@ -119,7 +119,7 @@ func scriptExists(c *Call) error {
 }
 
 func scriptFlush(c *Call) error {
-	if len(c.Args) > 1 || len(c.Args) == 1 && !is(c.Arg(0), "async") && !is(c.Arg(0), "sync") {
+	if !atMostFlushMode(c.Args) {
 		return errors.New("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
 	}
 	c.session.engine.scripts.Flush()

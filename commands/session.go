@@ -25,7 +25,7 @@ type Peer struct {
 }
 
 // Session is the state of one client's connection. One goroutine drives it:
-// Execute for each request of a batch, then Replies.
+// [Session.Pipeline] for the requests of a batch, then [Session.Replies].
 type Session struct {
 	engine *Engine
 	peer   Peer
@@ -111,7 +111,7 @@ func (e *Engine) Open(peer Peer) (*Session, error) {
 		e.rejected.Add(1)
 		return nil, errProtected
 	case len(e.sessions) >= settings.MaxClients:
-		return nil, e.Full()
+		return nil, e.RejectClient()
 	}
 	e.lastID++
 	e.admitted.Add(1)
@@ -120,8 +120,8 @@ func (e *Engine) Open(peer Peer) (*Session, error) {
 	return s, nil
 }
 
-// Full returns the error to turn a client away with for want of room.
-func (e *Engine) Full() error {
+// RejectClient counts a client for whom there is no room, and returns the error to turn it away with.
+func (e *Engine) RejectClient() error {
 	e.rejected.Add(1)
 	return errMaxClients
 }

@@ -46,7 +46,7 @@ func scoreRank(members *store.Collection, bound []byte, end side) (int, error) {
 	bound, exclusive := bytes.CutPrefix(bound, []byte("("))
 	// Redis reads a bound as a C string, and less strictly than a score.
 	bound, _, _ = bytes.Cut(bound, []byte{0})
-	score, _, ok := parseDouble(bytes.TrimLeft(bound, " \t\n\v\f\r"))
+	score, _, ok := parseDouble(skipSpace(bound))
 	if !ok && len(bound) > 0 {
 		return 0, errors.New("ERR min or max is not a float")
 	}

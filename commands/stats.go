@@ -147,7 +147,7 @@ func (e *Engine) Stats() Stats {
 	return s
 }
 
-// counts is Stats without the size and the used memory, so it may be called with shards held.
+// counts is Stats without what is in the shards, so it may be called with some held.
 func (e *Engine) counts() Stats {
 	s := Stats{
 		Clients:         e.openSessions(),

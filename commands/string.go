@@ -199,11 +199,7 @@ func strlen(c *Call) error {
 }
 
 func getRange(c *Call) error {
-	start, err := parseInt(c.Arg(1))
-	if err != nil {
-		return err
-	}
-	end, err := parseInt(c.Arg(2))
+	r, err := parseIndexRange(c.Arg(1), c.Arg(2))
 	if err != nil {
 		return err
 	}
@@ -211,6 +207,8 @@ func getRange(c *Call) error {
 	if err != nil {
 		return err
 	}
+	// Unlike the end of a list's range, one before the first byte counts as that byte.
+	start, end := r.start, r.stop
 	if start < 0 && end < 0 && start > end {
 		return c.Reply.Bulk(nil)
 	}

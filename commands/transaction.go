@@ -20,8 +20,6 @@ var transactionFamily = family{title: "Transactions", group: "transactions", cat
 		summary: "Stops watching keys."},
 }}
 
-var errWatchInMulti = errors.New("ERR WATCH inside MULTI is not allowed")
-
 // queue is what MULTI has gathered. A nil queue is empty.
 type queue struct {
 	requests []request
@@ -157,14 +155,21 @@ func discard(c *Call) error {
 	return c.Reply.OK()
 }
 
-func watch(c *Call) error {
-	if c.session.multi != nil {
-		return errWatchInMulti
+// checkWatch returns why the session cannot watch keys of a slot, if it cannot.
+func (s *Session) checkWatch(slot int) error {
+	switch {
+	case s.multi != nil:
+		return errors.New("ERR WATCH inside MULTI is not allowed")
+	case s.watchSlot != noSlot && s.watchSlot != slot && s.engine.groups > 1:
+		return errCrossSlot // EXEC will have to hold the watched keys, so they count as its own
 	}
-	// EXEC will have to hold the watched keys, so they count as its own.
+	return nil
+}
+
+func watch(c *Call) error {
 	s := c.session
-	if s.watchSlot != noSlot && s.watchSlot != c.Key(0).Slot() && s.engine.groups > 1 {
-		return errCrossSlot
+	if err := s.checkWatch(c.Key(0).Slot()); err != nil {
+		return err
 	}
 	s.watchSlot = c.Key(0).Slot()
 	for _, key := range c.keys {

@@ -11,14 +11,6 @@ import (
 	"seep/resp"
 )
 
-const (
-	// The input buffer starts small, so that idle connections are cheap, and
-	// grows to busyInput while reads keep filling it. Beyond that it grows
-	// only to fit one request.
-	idleInput = 2 << 10
-	busyInput = 64 << 10
-)
-
 // conn is one client's connection.
 type conn struct {
 	server  *Server
@@ -129,79 +121,25 @@ func (c *conn) run(requests []resp.Request) bool {
 }
 
 func (c *conn) reply() bool {
-	c.account()
-	c.socket.maxBacklog = c.server.Settings.Current().ClientQueryBufferLimit
-	if c.session.Stranger() {
-		c.socket.maxBacklog = busyInput
-	}
+	c.prepareWrite()
 	_, err := c.stream.Write(c.session.Replies())
 	return err == nil
 }
 
 // sendAhead sends the first replies of a batch.
 func (c *conn) sendAhead(replies []byte) {
-	c.account()
-	c.socket.maxBacklog = c.server.Settings.Current().ClientQueryBufferLimit
+	c.prepareWrite()
 	if _, err := c.stream.Write(replies); err != nil {
 		c.hangUp() // so that no later reply takes their place
 	}
 }
 
-// keep leaves only the unfinished request in the input, with room after it.
-func (c *conn) keep(rest []byte, limit int64) {
-	size := cap(c.input)
-	switch {
-	case len(rest) == size:
-		// Double, but not far past the end of a big argument.
-		full := int64(size)
-		enough := max(c.parser.Wanted()+idleInput, full+full/4, busyInput)
-		size = int(min(2*full, enough, max(limit, full+1)))
-	case len(c.input) == size && size < busyInput:
-		size *= 2
-	case size > busyInput && len(rest) < busyInput/2:
-		size = busyInput
-	}
-	if size != cap(c.input) {
-		c.resize(rest, size)
-	} else if len(rest) < len(c.input) {
-		c.input = append(c.input[:0], rest...)
-	}
+// prepareWrite counts the replies, and bounds what is read ahead while they are stuck.
+func (c *conn) prepareWrite() {
 	c.account()
-}
-
-// resize moves the unfinished request to a buffer of the given size, and lets
-// go of what the requests before it needed.
-func (c *conn) resize(rest []byte, size int) {
-	if size != cap(c.input) {
-		c.input = append(make([]byte, 0, size), rest...)
-	}
-	c.parser.Release()
-	c.session.Release()
-}
-
-// account tells the server what the connection holds.
-func (c *conn) account() {
-	if own := cap(c.input) + c.session.Held(); own != c.own {
-		c.hold(own - c.own)
-		c.own = own
-	}
-}
-
-func (c *conn) hold(change int) {
-	c.held.Add(int64(change))
-	c.server.Engine.Buffers.Add(int64(change))
-	if change > 0 {
-		c.server.dropGreediest()
-	}
-}
-
-// holdBacklog is told of input that the socket reads ahead, and of its limit.
-func (c *conn) holdBacklog(change int, overflow bool) {
-	c.hold(change)
-	if overflow {
-		c.server.Logger.Warn("closing a client that sends more than client-query-buffer-limit without reading its replies",
-			"client", c.socket.RemoteAddr())
-		c.hangUp()
+	c.socket.maxBacklog = c.server.Settings.Current().ClientQueryBufferLimit
+	if c.session.Stranger() {
+		c.socket.maxBacklog = busyInput
 	}
 }
 

@@ -41,31 +41,3 @@ func (s *Server) inspect() {
 		}
 	}
 }
-
-// dropGreediest closes the connections that hold the most, while all together
-// hold more than maxmemory-clients.
-func (s *Server) dropGreediest() {
-	limit := s.Settings.Current().MaxMemoryClients
-	if limit == 0 || s.Engine.Buffers.Load() <= limit {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for {
-		var greediest *conn
-		var most, total int64
-		for c := range s.conns {
-			held := c.held.Load()
-			if total += held; held > most {
-				greediest, most = c, held
-			}
-		}
-		if total <= limit {
-			return
-		}
-		s.Logger.Warn("closing the client with the largest buffers: all clients together hold more than maxmemory-clients",
-			"client", greediest.socket.RemoteAddr(), "bytes", most, "maxmemory-clients", limit)
-		greediest.hangUp()
-		delete(s.conns, greediest) // what it holds is as good as free
-	}
-}

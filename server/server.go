@@ -112,7 +112,7 @@ func (s *Server) admit(nc net.Conn, l Listener) {
 	if !s.crowded.Swap(true) {
 		s.Logger.Warn("turning clients away for want of file descriptors; raise the limit with ulimit -n", "clients", s.maxSockets)
 	}
-	if reason := s.Engine.Full(); l.tls == nil {
+	if reason := s.Engine.RejectClient(); l.tls == nil {
 		_, _ = fmt.Fprintf(nc, "-%v\r\n", reason) // a new socket has room for it, and is closed either way
 	}
 }

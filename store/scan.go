@@ -9,11 +9,14 @@ type Cursor uint64
 // End is the first cursor past the last shard.
 const End Cursor = Shards << 32
 
+// ShardStart returns the first cursor of a shard.
+func ShardStart(shard int) Cursor { return Cursor(shard) << 32 }
+
 // Shard returns the number of the shard that the cursor is in.
 func (c Cursor) Shard() int { return int(c >> 32) }
 
 // NextShard returns the start of the shard after the cursor's.
-func (c Cursor) NextShard() Cursor { return Cursor(c.Shard()+1) << 32 }
+func (c Cursor) NextShard() Cursor { return ShardStart(c.Shard() + 1) }
 
 // Scan visits the keys of a database from the cursor on, until it has seen
 // about count of them or the end of the cursor's shard, which the transaction
@@ -42,7 +45,7 @@ func (tx *Tx) scan(db int, from Cursor, count int, visit func(table.Entry)) Curs
 			return from.NextShard()
 		}
 	}
-	return Cursor(from.Shard())<<32 | Cursor(position)
+	return ShardStart(from.Shard()) | Cursor(position)
 }
 
 // Size is how much a database holds. It includes what has fallen due since

@@ -3,9 +3,10 @@
 //
 // A session notes its hits in a [Log] of its own, from which those of an undone
 // transaction can be taken out again, and folds it into the node's [Meter]
-// once per batch. Totals are exact. Keys are exact at low traffic. Beyond that
-// they are sampled, which bounds how often the meter's one lock is taken, and
-// summarised, which bounds its memory.
+// once per batch. Totals are exact, unless one script makes more hits than a log
+// holds. Keys are exact at low traffic. Beyond that they are sampled, which
+// bounds how often the meter's one lock is taken, and summarised, which bounds
+// its memory.
 package traffic
 
 import (

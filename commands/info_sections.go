@@ -1,0 +1,192 @@
+package commands
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+)
+
+func serverInfo(c *Call, t *infoText) error {
+	e := c.session.engine
+	wall, _ := e.Clock.Read()
+	uptime := e.Clock.Steady() - e.started
+	t.field("redis_version", redisVersion)
+	t.field("seep_version", e.Version)
+	t.field("redis_mode", c.session.mode())
+	t.field("os", runtime.GOOS+" "+runtime.GOARCH)
+	t.field("arch_bits", strconv.IntSize)
+	t.field("go_version", runtime.Version())
+	t.field("process_id", os.Getpid())
+	t.field("run_id", e.runID)
+	port := e.Settings.Current().Port
+	if c.session.plain != nil {
+		port = e.Settings.Current().ClusterPlainPort
+	}
+	t.field("tcp_port", port)
+	t.field("server_time_usec", wall/int64(time.Microsecond))
+	t.field("uptime_in_seconds", int64(uptime/time.Second))
+	t.field("uptime_in_days", int64(uptime/(24*time.Hour)))
+	t.field("config_file", e.Settings.Current().File)
+	return nil
+}
+
+func clientsInfo(c *Call, t *infoText) error {
+	t.field("connected_clients", t.stats.Clients)
+	t.field("maxclients", c.session.engine.Settings.Current().MaxClients)
+	t.field("blocked_clients", 0)
+	return nil
+}
+
+func memoryInfo(c *Call, t *infoText) error {
+	e := c.session.engine
+	if err := t.measure(c); err != nil {
+		return err
+	}
+	t.size("used_memory", e.Memory.Used())
+	if memory, err := (&process.Process{Pid: int32(os.Getpid())}).MemoryInfo(); err == nil {
+		t.size("used_memory_rss", int64(memory.RSS))
+	}
+	t.field("mem_clients_normal", e.Buffers.Load())
+	scripts := e.scripts.Stats()
+	t.size("used_memory_scripts", int64(scripts.Bytes))
+	t.field("number_of_cached_scripts", scripts.Scripts)
+	t.size("maxmemory", t.stats.MaxMemory)
+	t.field("maxmemory_policy", e.Settings.Current().MaxMemoryPolicy)
+	return nil
+}
+
+func persistenceInfo(c *Call, t *infoText) error {
+	s := c.session.engine.Persistence.Status()
+	outcome := func(name string, err error) {
+		if err == nil {
+			t.field(name+"_status", "ok")
+			return
+		}
+		t.field(name+"_status", "err")
+		t.field(name+"_error", err)
+	}
+	took := int64(s.Took / time.Second)
+	if s.Saves+s.Failures == 0 {
+		took = -1
+	}
+	t.field("loading", 0) // clients are accepted only afterwards
+	t.field("rdb_changes_since_last_save", s.Changes)
+	t.flag("rdb_bgsave_in_progress", s.Saving)
+	t.field("rdb_last_save_time", s.SavedAt.Unix())
+	outcome("rdb_last_bgsave", s.SaveErr)
+	t.field("rdb_last_bgsave_time_sec", took)
+	t.field("rdb_saves", s.Saves)
+	t.field("rdb_saves_consecutive_failures", s.Failures)
+	t.flag("aof_enabled", s.Logged)
+	t.flag("aof_rewrite_in_progress", s.Logged && s.Saving)
+	t.flag("aof_rewrite_scheduled", s.Logged && s.Scheduled)
+	outcome("aof_last_write", s.LogErr)
+	if s.Logged {
+		t.field("aof_current_size", s.SnapshotSize+s.LogSize)
+		t.field("aof_base_size", s.SnapshotSize)
+	}
+	return nil
+}
+
+func statsInfo(c *Call, t *infoText) error {
+	var errorReplies int64
+	for _, code := range t.stats.Errors {
+		errorReplies += code.Count
+	}
+	t.field("total_connections_received", t.stats.Connections)
+	t.field("total_commands_processed", sumOfCalls(t.stats.Commands))
+	t.field("instantaneous_ops_per_sec", int64(math.Round(t.stats.Rates.Commands)))
+	t.field("total_net_input_bytes", t.stats.BytesIn)
+	t.field("total_net_output_bytes", t.stats.BytesOut)
+	t.field("instantaneous_input_kbps", fmt.Sprintf("%.2f", t.stats.Rates.BytesIn/1024))
+	t.field("instantaneous_output_kbps", fmt.Sprintf("%.2f", t.stats.Rates.BytesOut/1024))
+	t.field("rejected_connections", t.stats.RejectedClients)
+	t.field("expired_keys", t.stats.ExpiredKeys)
+	t.field("evicted_keys", t.stats.EvictedKeys)
+	t.field("evicted_scripts", c.session.engine.scripts.Stats().Evicted)
+	t.field("keyspace_hits", t.stats.KeyHits)
+	t.field("keyspace_misses", t.stats.KeyMisses)
+	t.field("total_error_replies", errorReplies)
+	return nil
+}
+
+func commandStatsInfo(_ *Call, t *infoText) error {
+	for _, cmd := range t.stats.Commands {
+		if cmd.Calls+cmd.Rejected > 0 {
+			perCall := float64(cmd.Time) / float64(time.Microsecond) / float64(max(cmd.Calls, 1))
+			t.field("cmdstat_"+cmd.Name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
+				cmd.Calls, cmd.Time.Microseconds(), perCall, cmd.Rejected, cmd.Failed))
+		}
+	}
+	return nil
+}
+
+func errorStatsInfo(_ *Call, t *infoText) error {
+	for _, code := range t.stats.Errors {
+		if code.Count > 0 {
+			t.field("errorstat_"+code.Code, "count="+strconv.FormatInt(code.Count, 10))
+		}
+	}
+	return nil
+}
+
+func replicationInfo(_ *Call, t *infoText) error {
+	t.field("role", "master")
+	t.field("connected_slaves", 0)
+	return nil
+}
+
+func cpuInfo(_ *Call, t *infoText) error {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		return fmt.Errorf("ERR read the CPU time: %w", err)
+	}
+	t.field("used_cpu_sys", fmt.Sprintf("%d.%06d", usage.Stime.Sec, usage.Stime.Usec))
+	t.field("used_cpu_user", fmt.Sprintf("%d.%06d", usage.Utime.Sec, usage.Utime.Usec))
+	return nil
+}
+
+func modulesInfo(c *Call, t *infoText) error {
+	for _, name := range c.session.engine.table.modules() {
+		t.field("module", "name="+name+",ver=1")
+	}
+	return nil
+}
+
+func clusterInfo(c *Call, t *infoText) error {
+	t.flag("cluster_enabled", c.session.seesCluster())
+	return nil
+}
+
+func pocketsInfo(c *Call, t *infoText) error {
+	if err := t.measure(c); t.sizes == nil {
+		return err
+	}
+	hits, pockets := int64(0), 0
+	for _, size := range t.sizes {
+		hits, pockets = hits+size.PendingHits, pockets+size.Pockets
+	}
+	t.field("pending_hits", hits)
+	t.field("pockets", pockets)
+	return nil
+}
+
+func keyspaceInfo(c *Call, t *infoText) error {
+	if err := t.measure(c); t.sizes == nil {
+		return err
+	}
+	c.session.plain.addSizes(t.sizes)
+	for db, size := range t.sizes {
+		if size.Keys > 0 {
+			// Parsers expect avg_ttl. As in Redis, 0 says that there is no estimate.
+			t.field("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", size.Keys, size.Expiring))
+		}
+	}
+	return nil
+}

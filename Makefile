@@ -88,7 +88,7 @@ fuzz:
 	done
 
 clean:
-	rm -rf bin dist .tools $(DRIVERS)/node/node_modules server/web/node_modules
+	rm -rf bin dist .tools $(DRIVERS)/node/node_modules
 
 include test/compat/drivers.mk
 include server/web/lint.mk

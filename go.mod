@@ -54,6 +54,3 @@ require (
 )
 
 tool seep/cmd/seep
-
-// One of the packages that eslint needs holds Go files.
-ignore node_modules

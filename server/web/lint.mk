@@ -1,12 +1,8 @@
-# The linter and the type checker of the status page. They need Node.js; building the page does not.
+# The status page is checked with the linter and the type checker of the Node driver. Building it needs no Node.js.
 
-PAGE_PACKAGES := server/web/node_modules/.package-lock.json
+NODE_TOOLS := $(CURDIR)/$(DRIVERS)/node/node_modules/.bin
 
 .PHONY: lint-page
 
-lint-page: $(PAGE_PACKAGES)
-	cd server/web && npm run --silent lint
-
-$(PAGE_PACKAGES): server/web/package.json
-	cd server/web && npm install --no-audit --no-fund --no-package-lock
-	touch $@
+lint-page: $(NODE_PACKAGES)
+	cd server/web && $(NODE_TOOLS)/biome check --error-on-warnings . && $(NODE_TOOLS)/tsc

@@ -32,15 +32,27 @@ function ranking(items, weight, lastCell) {
 
 /** @param {Key[]} keys */
 export const mostDenied = (keys) =>
-  ranking(keys, (key) => key.Denied, (key) => html("td", "", percent(key.Denied / key.Hits)));
+  ranking(
+    keys,
+    (key) => key.Denied,
+    (key) => html("td", "", percent(key.Denied / key.Hits)),
+  );
 
 /** @param {Key[]} keys */
 export const busiest = (keys) =>
-  ranking(keys, (key) => key.Hits, (key) => html("td", key.Denied > 0 ? "denied" : "zero", count(key.Denied)));
+  ranking(
+    keys,
+    (key) => key.Hits,
+    (key) => html("td", key.Denied > 0 ? "denied" : "zero", count(key.Denied)),
+  );
 
 /** @param {Captcha[]} all */
 export const captchas = (all) =>
-  ranking(all.toSorted((a, b) => b.Count - a.Count), (one) => one.Count, (one) => html("td", "", count(one.Difficulty)));
+  ranking(
+    all.toSorted((a, b) => b.Count - a.Count),
+    (one) => one.Count,
+    (one) => html("td", "", count(one.Difficulty)),
+  );
 
 /**
  * @param {string} tone
@@ -118,14 +130,19 @@ function groupCell(group, c) {
 
 /** @param {Cluster | undefined} c */
 export function cluster(c) {
-  if (!c) return [headline("", "Lone node", ""), html("p", "remark", "This node holds every key, and has no replicas.")];
+  if (!c)
+    return [headline("", "Lone node", ""), html("p", "remark", "This node holds every key, and has no replicas.")];
   if (!c.Nodes || !c.Groups) return [headline("warn", c.State, ""), html("p", "remark", c.Waiting ?? "")];
   const led = c.Nodes.reduce((sum, member) => sum + member.Leads, 0);
   const detail = `${led} of ${c.Groups.length} groups have a leader${c.State === "ok" && c.Moving > 0 ? "; rebalancing" : ""}`;
   return [
-    c.State === "ok" ? headline("good", "Healthy", detail) : headline(c.State === "down" ? "bad" : "warn", c.State, detail),
+    c.State === "ok"
+      ? headline("good", "Healthy", detail)
+      : headline(c.State === "down" ? "bad" : "warn", c.State, detail),
     html("div", "groups", ...c.Groups.map((group) => groupCell(group, c))),
-    html("table", "",
+    html(
+      "table",
+      "",
       html("thead", "", html("tr", "", ...["Node", "Leads", "Holds"].map((title) => html("th", "", title)))),
       html("tbody", "", ...c.Nodes.map((member) => memberRow(member, c))),
     ),

@@ -31,7 +31,9 @@ export class Chart {
   constructor(element) {
     this.#element = element;
     new ResizeObserver(() => this.#draw()).observe(element);
-    element.addEventListener("pointermove", (event) => this.#point(event.clientX - element.getBoundingClientRect().left));
+    element.addEventListener("pointermove", (event) =>
+      this.#point(event.clientX - element.getBoundingClientRect().left),
+    );
     element.addEventListener("pointerleave", () => this.#point(undefined));
   }
 
@@ -66,7 +68,9 @@ export class Chart {
     for (const name of series) {
       const points = rates.map((rate) => `${x(rate.Ago)},${y(rate[name])}`).join(" ");
       const area = `${x(rates[0]?.Ago ?? 0)},${bottom} ${points} ${right},${bottom}`;
-      parts.push(svg("g", { class: name.toLowerCase() }, svg("polygon", { points: area }), svg("polyline", { points })));
+      parts.push(
+        svg("g", { class: name.toLowerCase() }, svg("polygon", { points: area }), svg("polyline", { points })),
+      );
     }
 
     const pointer = this.#pointer;

@@ -84,7 +84,8 @@ async function fetchStatus() {
       signal: AbortSignal.timeout(patienceMillis),
     });
     if (response.ok) return await response.json();
-    if (response.status === 401) showState("locked", "bad", "The password has changed. Reload the page to give the new one.", true);
+    if (response.status === 401)
+      showState("locked", "bad", "The password has changed. Reload the page to give the new one.", true);
     else showState("no status", "bad", `The server answered with HTTP status ${response.status}. Still trying.`, true);
   } catch (error) {
     const silent = error instanceof DOMException && error.name === "TimeoutError";

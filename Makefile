@@ -16,10 +16,11 @@ install: build
 	install -m 755 bin/seep '$(DESTDIR)$(PREFIX)/bin/seep'
 
 # Archives, Debian packages and their checksums, in dist. A package has to name a maintainer.
-TARGETS    ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
-MAINTAINER ?= $(shell git log -1 --no-show-signature --format='%cn <%ce>')
+# That name may hold anything, so it does not pass through the shell.
+TARGETS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+dist: export MAINTAINER ?= $(shell git log -1 --no-show-signature --format='%cn <%ce>')
 dist:
-	VERSION='$(VERSION)' TARGETS='$(TARGETS)' MAINTAINER="$(MAINTAINER)" goreleaser release --snapshot --clean
+	VERSION='$(VERSION)' TARGETS='$(TARGETS)' goreleaser release --snapshot --clean
 
 # Installs from a clone and from the .deb, uses Seep and removes it, and checks the compose files. Needs root.
 try-install:

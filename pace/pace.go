@@ -15,11 +15,14 @@ import (
 
 const (
 	shortestSpell = 100 * time.Microsecond
-	longestSpell  = 4 * time.Millisecond
+	longSpell     = 4 * time.Millisecond
 )
 
 // Pacer breaks one goroutine's work into spells. The zero value is ready.
-type Pacer struct{ until time.Time }
+type Pacer struct {
+	spell time.Duration
+	until time.Time
+}
 
 // Step lets the clients that are waiting have a turn, if the spell is over.
 // Call it often, and with no lock that they need.
@@ -31,10 +34,17 @@ func (p *Pacer) Step() {
 	case now.After(p.until):
 		queue.wait()
 		runtime.Gosched() // to go behind those that woke with it
-		// Work for as long as the clients did, so that a busy server still finishes.
 		resumed := time.Now()
-		p.until = resumed.Add(min(max(resumed.Sub(now), shortestSpell), longestSpell))
+		p.spell = nextSpell(p.spell, resumed.Sub(now))
+		p.until = resumed.Add(p.spell)
 	}
+}
+
+// nextSpell returns how long to work after the clients have had a turn: as long
+// as they did, or they could make keys faster than the wheel reclaims them. One
+// long turn may be a hiccup of the machine, so long spells come by doubling.
+func nextSpell(last, turn time.Duration) time.Duration {
+	return min(max(turn, shortestSpell), max(longSpell, 2*last))
 }
 
 // Write takes a step, so that a pacer can sit in a copy.

@@ -115,7 +115,7 @@ func (v *convoy) gather(s *Session, st *store.Store, requests []resp.Request) {
 		v.commands[v.size], v.keys[v.size] = cmd, key
 		v.size++
 	}
-	v.tx.LookUp()
+	v.tx.Depart()
 }
 
 func (v *convoy) run(s *Session, requests []resp.Request) error {
@@ -136,7 +136,7 @@ func (v *convoy) run(s *Session, requests []resp.Request) error {
 }
 
 func (v *convoy) release() {
-	v.tx.Reset()
+	v.tx.Reset() // it may not have run
 	v.call.session, v.call.Reply, v.call.Args, v.ran = nil, nil, nil, 0
 	convoys.Put(v)
 }

@@ -11,9 +11,13 @@ import (
 // Convoy is Run for commands that share a transaction only to share its cost:
 // one lock for each shard, one record, and cache misses that overlap.
 //
-// Declare the first key beforehand, and the others in the body with [Tx.Join].
-// The body is called once and nothing is evicted for it, so after an error the
-// commands have to run one by one.
+// Declare the first key beforehand. The body declares the others with [Tx.Join],
+// calls [Tx.Depart], and then runs the commands, with [Tx.Next] after each. It is
+// called once and nothing is evicted for it, so after an error the commands have
+// to run one by one.
+//
+// Each command keeps to one shard and stands alone, so a snapshot may hold some
+// of a convoy and not the rest.
 func (tx *Tx) Convoy(s *Store, now clock.Reading, body func() error) (Position, error) {
 	defer tx.Reset()
 	tx.convoy = true
@@ -35,11 +39,22 @@ func (tx *Tx) Join(db int, name []byte, counter bool) *Key {
 		tx.declared--
 		return nil
 	}
+	tx.now.Now = max(tx.now.Now, k.shard.now)
 	return k
 }
 
-// LookUp finds the keys that have joined, all at once, so that their cache misses overlap.
-func (tx *Tx) LookUp() {
+// Depart ends the joining. It fixes the convoy's time, at the latest that any of
+// its shards has seen, and finds its keys.
+func (tx *Tx) Depart() {
+	tx.millis = tx.now.Now.Milli()
+	for _, sh := range tx.held {
+		sh.now = tx.now.Now
+	}
+	tx.lookUpAll()
+}
+
+// lookUpAll finds all keys at once, so that their cache misses overlap.
+func (tx *Tx) lookUpAll() {
 	tx.lookups = slices.Grow(tx.lookups[:0], tx.declared)
 	keys, lookups := tx.keys[:tx.declared], tx.lookups[:tx.declared]
 	for i, k := range keys {
@@ -52,7 +67,7 @@ func (tx *Tx) LookUp() {
 	table.FindAll(lookups)
 	for i, k := range keys {
 		if k.remember(lookups[i].Found); k.isDue() {
-			k.epoch = 0
+			k.epoch = 0 // it is settled when its command comes to it
 		}
 	}
 }

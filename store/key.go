@@ -61,6 +61,7 @@ func (tx *Tx) newKey(db int, name []byte, apart bool) *Key {
 	}
 	k := tx.keys[tx.declared]
 	tx.declared++
+	tx.used = max(tx.used, tx.declared)
 	k.epoch, k.slot, k.db = 0, slot.Of(name), db
 	k.id.Name, k.id.Apart, k.id.Hash = name, apart, table.Hash(name)
 	return k

@@ -95,14 +95,14 @@ func (tx *Tx) reach(n int) *shard {
 	if sh == nil {
 		tx.wanted.add(n)
 		tx.err = errBusyShard
+		return nil
 	}
+	sh.now = tx.now.Now
 	return sh
 }
 
-// tryTake adds a shard to those of a running transaction. Waiting for it could
-// deadlock, so it has to be free. It also has to fit in: not ahead of the
-// transaction's time and, unless that is a convoy, on the same side of a
-// snapshot in progress. Otherwise tryTake returns nil.
+// tryTake adds a shard to those of a running transaction, or returns nil.
+// Waiting for it could deadlock, so it has to be free.
 func (tx *Tx) tryTake(n int) *shard {
 	sh := &tx.store.shards[n]
 	if tx.wanted.has(n) {
@@ -111,16 +111,19 @@ func (tx *Tx) tryTake(n int) *shard {
 	if !sh.mu.TryLock() {
 		return nil
 	}
-	ahead := sh.now > tx.now.Now && sh.now.Milli() > tx.millis
-	straddles := !tx.convoy && len(tx.held) > 0 && sh.unsaved != tx.held[0].unsaved
-	if sh.closed || ahead || straddles {
+	if sh.closed || !tx.convoy && !tx.fits(sh) {
 		sh.mu.Unlock()
 		return nil
 	}
-	sh.now = max(sh.now, tx.now.Now)
 	tx.wanted.add(n)
 	tx.held = append(tx.held, sh)
 	return sh
+}
+
+// fits reports whether a locked shard can join a transaction that has begun its
+// work: it is not ahead in time, and on the same side of a snapshot in progress.
+func (tx *Tx) fits(sh *shard) bool {
+	return sh.now <= tx.now.Now && (len(tx.held) == 0 || sh.unsaved == tx.held[0].unsaved)
 }
 
 func (tx *Tx) unlock() {

@@ -141,6 +141,35 @@ func (f *fixture) expect(what string, s *Store, want map[string]string) {
 	}
 }
 
+// restore returns a store that is made from a snapshot and the journal. It calls meanwhile after each image.
+func (f *fixture) restore(meanwhile func()) *Store {
+	restored, positions := f.blank(), new([Shards]Position)
+	err := f.Snapshot(func(image *Image) error {
+		positions[image.Shard] = image.Position
+		for chunk := range image.Chunks(100) {
+			if err := restored.Apply(image.At, chunk, nil); err != nil {
+				return err
+			}
+		}
+		meanwhile()
+		return nil
+	})
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	f.replay(restored, positions)
+	return restored
+}
+
+// replay applies the records that come after each shard's position.
+func (f *fixture) replay(s *Store, positions *[Shards]Position) {
+	for i, r := range f.records {
+		if err := s.Apply(r.at, r.effects, func(shard int) bool { return Position(i) < positions[shard] }); err != nil {
+			f.t.Fatal(err)
+		}
+	}
+}
+
 // scramble makes a random change.
 func scramble(random *rand.Rand, tx *Tx, key, other *Key) {
 	value := bytes.Repeat([]byte{byte('a' + random.IntN(26))}, random.IntN(1<<random.IntN(12)))
@@ -246,34 +275,13 @@ func TestSnapshotAndJournalRebuildTheStore(t *testing.T) {
 			}
 		}
 	}
-	replay := func(s *Store, positions *[Shards]Position) {
-		for i, r := range f.records {
-			if err := s.Apply(r.at, r.effects, func(shard int) bool { return Position(i) < positions[shard] }); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
 	for range 10 {
 		work(500)
-		restored, positions := f.blank(), new([Shards]Position)
-		err := f.Snapshot(func(image *Image) error {
-			positions[image.Shard] = image.Position
-			for chunk := range image.Chunks(100) {
-				if err := restored.Apply(image.At, chunk, nil); err != nil {
-					return err
-				}
-			}
-			work(1)
-			return nil
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		replay(restored, positions)
+		restored := f.restore(func() { work(1) })
 		f.expect("snapshot and journal", restored, f.content(f.Store))
 	}
 	replayed := f.blank()
-	replay(replayed, new([Shards]Position))
+	f.replay(replayed, new([Shards]Position))
 	f.expect("journal alone", replayed, f.content(f.Store))
 	if expired := replayed.memory.Expired(); expired != 0 {
 		t.Errorf("replay counted %d keys as expired", expired)

@@ -16,6 +16,7 @@ var ErrClosed = errors.New("TRYAGAIN the data is no longer served here; nothing 
 type Tx struct {
 	keys     []*Key // the first declared are in use, the rest are kept for reuse
 	declared int
+	used     int // keys that may still point to a name or a value
 	wanted   shardSet
 	paid     int // bytes that were evicted to make room for it
 	convoy   bool
@@ -101,10 +102,13 @@ func (tx *Tx) finish(declared int) {
 // Reset forgets the declared keys, and the memory that a big transaction took.
 func (tx *Tx) Reset() {
 	const keptKeys, keptBytes = 128, 8 << 10
-	if len(tx.keys) > keptKeys || cap(tx.undo) > keptKeys || cap(tx.effects)+cap(tx.scratch) > keptBytes {
-		*tx = Tx{}
-	}
 	tx.declared, tx.wanted, tx.paid, tx.convoy, tx.last = 0, shardSet{}, 0, false, lastWrite{}
+	if tx.Forget(); len(tx.keys) > keptKeys {
+		tx.keys = nil
+	}
+	if cap(tx.undo) > keptKeys || cap(tx.effects)+cap(tx.scratch) > keptBytes {
+		tx.undo, tx.effects, tx.scratch = nil, nil, nil
+	}
 }
 
 // Err returns the reason why the transaction cannot go on, if there is one:
@@ -135,11 +139,13 @@ func (tx *Tx) Try(part func() error) error {
 	return err
 }
 
-// Forget lets go of the names of the keys that were declared inside Try.
+// Forget lets go of the keys that are no longer declared, as after Try. A handle
+// that waits for reuse would keep a request's buffer or a deleted value alive.
 func (tx *Tx) Forget() {
-	for _, k := range tx.keys[tx.declared:] {
-		k.id.Name = nil
+	for _, k := range tx.keys[tx.declared:tx.used] {
+		k.id.Name, k.value = nil, nil
 	}
+	tx.used = tx.declared
 }
 
 // BeyondLimit runs part of the body, whose growth the memory limit does not apply to.

@@ -119,6 +119,35 @@ func counting(name string) *workload {
 	}
 }
 
+// pipelining raises counts in convoys. A kill may let the start of a step through,
+// and those hits stay.
+func pipelining() *workload {
+	const hits = 3
+	var surplus [12]int64
+	return &workload{
+		name: "pipeline",
+		step: func(ctx context.Context, c *redis.Client, _ int64) error {
+			_, err := c.Pipelined(ctx, func(p redis.Pipeliner) error {
+				for i := range hits * len(surplus) {
+					p.Do(ctx, "MCAPTCHA_CACHE.COUNT", fmt.Sprint("piped:", i/hits), 86400)
+				}
+				return p.Incr(ctx, "pipelines").Err()
+			})
+			return err
+		},
+		taken: func(ctx context.Context, c *redis.Client) (int64, error) {
+			steps, err := number(ctx, c, "pipelines")
+			for i, before := range surplus {
+				count, countErr := c.Do(ctx, "MCAPTCHA_CACHE.GET", fmt.Sprint("piped:", i)).Int64()
+				if surplus[i] = count - hits*steps; surplus[i] < before || surplus[i] > before+hits {
+					return 0, errors.Join(countErr, fmt.Errorf("counter %d has %d hits after %d steps and %d spare hits", i, count, steps, before))
+				}
+			}
+			return steps, err
+		},
+	}
+}
+
 // transactions raises counts in several shards together.
 func transactions() *workload {
 	keys := []string{"tx:a", "tx:b", "tx:c", "tx:d"}
@@ -196,7 +225,7 @@ type killTest struct {
 }
 
 func TestKillUnderLoad(t *testing.T) {
-	k := &killTest{process: newProcess(t), workloads: []*workload{counting("first"), counting("second"), transactions(), renaming(), redeeming()}}
+	k := &killTest{process: newProcess(t), workloads: []*workload{counting("first"), counting("second"), pipelining(), transactions(), renaming(), redeeming()}}
 	random := rand.New(rand.NewPCG(1, 0))
 	k.launch()
 	k.fill(k.client())

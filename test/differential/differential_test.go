@@ -77,6 +77,8 @@ func (r *run) exercise(g *generator) {
 			r.pop(p, args)
 		case !p.inMulti && g.oneIn(200):
 			r.expire(p, g.word("key"))
+		case g.oneIn(20):
+			r.pipeline(p, g.burst())
 		default:
 			r.do(p, args...)
 		}
@@ -89,17 +91,33 @@ func (r *run) catchUp() {
 	r.seep.Advance(max(0, time.Since(time.Unix(0, wall))))
 }
 
-func (r *run) send(p *pair, args []string) (seep, redis oracle.Reply) {
-	r.history = append(r.history, fmt.Sprintf("%s> %.300s", p.name, fmt.Sprintf("%.40q", args)))
-	frame := oracle.Encode(args...)
-	p.seep.Send(frame)
-	p.redis.Send(frame)
-	return p.seep.Read(), p.redis.Read()
+// send gives both servers the commands in one write.
+func (r *run) send(p *pair, commands ...[]string) {
+	var frames strings.Builder
+	for _, args := range commands {
+		r.history = append(r.history, fmt.Sprintf("%s> %.300s", p.name, fmt.Sprintf("%.40q", args)))
+		frames.WriteString(oracle.Encode(args...))
+	}
+	p.seep.Send(frames.String())
+	p.redis.Send(frames.String())
 }
 
 // do runs a command on both servers and returns the reply that they agree on.
 func (r *run) do(p *pair, args ...string) oracle.Reply {
-	seep, redis := r.send(p, args)
+	r.send(p, args)
+	return r.receive(p, args)
+}
+
+// pipeline is do for commands that arrive together, which Seep runs in convoys.
+func (r *run) pipeline(p *pair, commands [][]string) {
+	r.send(p, commands...)
+	for _, args := range commands {
+		r.receive(p, args)
+	}
+}
+
+func (r *run) receive(p *pair, args []string) oracle.Reply {
+	seep, redis := p.seep.Read(), p.redis.Read()
 	if args[0] == "EXEC" && redis.Kind == oracle.Array && seep.Kind == oracle.Array && len(seep.Items) == len(redis.Items) {
 		for i, queued := range p.queued {
 			r.check(queued, seep.Items[i], redis.Items[i])
@@ -138,7 +156,8 @@ func (r *run) related(args []string) string {
 
 // pop runs SPOP, which picks at random, and then makes Redis's set what it would be after Seep's pick.
 func (r *run) pop(p *pair, args []string) {
-	seep, redis := r.send(p, args)
+	r.send(p, args)
+	seep, redis := p.seep.Read(), p.redis.Read()
 	ours, theirs := members(seep), members(redis)
 	if seep.Kind != redis.Kind || len(ours) != len(theirs) || len(ours) == 0 {
 		r.check(args, seep, redis)

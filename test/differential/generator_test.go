@@ -67,7 +67,22 @@ func (g *generator) command() []string {
 	if slices.Contains(args, tiedKey) && (args[0] == "ZADD" || !slices.Contains(spoiled, tiedKey)) {
 		return args
 	}
+	// Redis cuts LSET's index to 32 bits, and so overwrites an element where it should refuse.
+	if args[0] == "LSET" && len(spoiled) > 2 && len(spoiled[2]) > len("4294967295") {
+		return args
+	}
 	return spoiled
+}
+
+// burst returns commands for a pipeline. Some come several times, as hits on a hot key do.
+func (g *generator) burst() (commands [][]string) {
+	for range 2 + g.IntN(12) {
+		// SPOP needs a round trip of its own to bring the servers back in step.
+		if args := g.command(); args[0] != "SPOP" {
+			commands = append(commands, slices.Repeat([][]string{args}, 1+g.IntN(2)*g.IntN(4))...)
+		}
+	}
+	return commands
 }
 
 func (g *generator) form(forms []form) form {

@@ -19,25 +19,6 @@ var (
 	errInternal = errors.New("ERR internal error; the command changed nothing, and the server's log has the cause")
 )
 
-// Call is one command as its handler sees it.
-type Call struct {
-	Args  [][]byte // those after the command's name
-	Reply *resp.Writer
-	Tx    *store.Tx // running if the command has keys or is nested in one that has
-
-	session   *Session
-	command   *command
-	keys      []*store.Key
-	positions []int
-	digits    [20]byte // room to format an integer
-}
-
-// Arg returns the i-th argument after the command's name.
-func (c *Call) Arg(i int) []byte { return c.Args[i] }
-
-// Key returns the i-th of the keys that the table names for the command.
-func (c *Call) Key(i int) *store.Key { return c.keys[i] }
-
 // Execute runs one request, which has at least one word, and adds its reply to the batch.
 func (s *Session) Execute(args [][]byte) {
 	s.touchBatch()
@@ -130,28 +111,6 @@ func (s *Session) survivePanic(err *error, db, proto int) {
 	}
 }
 
-// prepare sets up a call and declares its keys.
-func (s *Session) prepare(cmd *command, args [][]byte, reply *resp.Writer) *Call {
-	const keptKeys = 64
-	c := &s.calls[s.depth]
-	if cap(c.keys) > keptKeys {
-		c.keys, c.positions = nil, nil
-	}
-	c.session, c.command, c.Args, c.Reply, c.Tx = s, cmd, args[cmd.words:], reply, &s.tx
-	c.keys, c.positions = c.keys[:0], cmd.keys.positions(c.positions[:0], args)
-	for _, i := range c.positions {
-		c.keys = append(c.keys, cmd.keys.declare(&s.tx, s.db, args[i]))
-	}
-	return c
-}
-
-func (c *Call) run() error {
-	if err := c.command.run(c); err != nil {
-		return err
-	}
-	return c.Reply.Err()
-}
-
 // transact runs body as one transaction over the keys declared so far, and
 // holds back the reply until that is safe. The body may run more than once.
 func (s *Session) transact(st *store.Store, body func() error) error {
@@ -172,7 +131,8 @@ func (s *Session) transact(st *store.Store, body func() error) error {
 	return err
 }
 
-// readClock returns the time of a store for the session's next transaction.
+// readClock returns the time of a store for the session's next transaction. A
+// reading serves several quick commands of a batch, which had all arrived before it.
 func (s *Session) readClock(st *store.Store) clock.Reading {
 	const commandsPerReading = 32
 	if s.nowLasts--; s.nowLasts < 0 || st != s.nowOf {

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"math"
-
 	"seep/pocket"
 	"seep/store/collection"
 	"seep/store/table"
@@ -104,32 +102,5 @@ func (c *change) invert(undo *change, k *Key) {
 		*undo = wholeValue(e)
 	default:
 		undo.op, undo.kind, undo.x, undo.data = opPut, k.kind, e.Deadline(), k.tx.keep(k.value)
-	}
-}
-
-// fits reports whether a change that was read from outside can be applied to e.
-func (c *change) fits(e table.Entry) bool {
-	if c.op == opPut && c.kind.isSingle() {
-		return c.kind < kinds && c.x > 0 && c.x <= pocket.MaxInstant && singleHits(c.data) > 0
-	}
-	if c.op == opPut {
-		return c.kind != None && c.kind < kinds && c.x >= 0 && (!c.kind.leaks() || pocket.Counter(c.data).Valid()) && c.kind.holds(c.data)
-	}
-	if c.op == opPutTree {
-		return c.kind < kinds && c.x >= 0 && areElements(c.kind.shape(), c.data)
-	}
-	if !e.Exists() || c.x < 0 || Kind(e.Kind()).isSingle() && c.op != opDelete {
-		return false
-	}
-	switch counter := counterOf(e); c.op {
-	case opSplice:
-		return counter == nil && treeOf(e) == nil && c.y >= 0 && c.x <= int64(len(e.Bytes()))-c.y
-	case opHits:
-		return counter != nil && c.x <= pocket.MaxInstant && c.y != 0 &&
-			c.y <= math.MaxInt64-counter.Count() && counter.Amount(c.x)+c.y >= 0
-	case opReplaceRun, opPutElement, opRemoveElement:
-		return c.fitsTree(treeOf(e))
-	default:
-		return true
 	}
 }

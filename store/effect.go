@@ -2,10 +2,7 @@ package store
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 
-	"seep/clock"
 	"seep/store/table"
 	"seep/varint"
 )
@@ -91,67 +88,4 @@ func (e *effect) read(r *varint.Reader) bool {
 		e.data = r.Bytes()
 	}
 	return !r.Failed()
-}
-
-// Apply replays the effects of one transaction that ran at the given instant,
-// leaving out the shards that skip names; skip may be nil. It may be called
-// from several goroutines, so long as each shard gets its effects in order.
-// After an error the store is fit only to be closed.
-func (s *Store) Apply(at clock.Instant, effects []byte, skip func(shard int) bool) error {
-	var e effect
-	for r := varint.NewReader(effects); r.Len() > 0; {
-		if !e.read(&r) {
-			return errors.New("an effect is malformed")
-		}
-		if (skip == nil || !skip(e.shard)) && !s.shards[e.shard].replay(at, &e) {
-			return fmt.Errorf("an effect of type %d does not fit its key in shard %d", e.op, e.shard)
-		}
-	}
-	return nil
-}
-
-// ApplyAfterGap is Apply for a salvage that has lost earlier effects. It leaves
-// out, and counts, those that no longer fit. A splice might fit and yet garble
-// the value, so its key is removed instead.
-func (s *Store) ApplyAfterGap(at clock.Instant, effects []byte, skip func(shard int) bool) (dropped int) {
-	var e effect
-	for r := varint.NewReader(effects); r.Len() > 0; {
-		if !e.read(&r) {
-			return dropped + 1
-		}
-		if skip(e.shard) {
-			continue
-		}
-		splice := e.op == opSplice || e.op == opReplaceRun
-		if splice {
-			e.change = change{op: opDelete}
-		}
-		if !s.shards[e.shard].replay(at, &e) || splice {
-			dropped++
-		}
-	}
-	return dropped
-}
-
-func (sh *shard) replay(at clock.Instant, e *effect) bool {
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
-	sh.advance(at)
-	if e.op == opFlush {
-		sh.databases[e.db].close()
-		sh.databases[e.db] = nil
-		return true
-	}
-	db, now := sh.database(e.db), at.Milli()
-	e.key.Hash = table.Hash(e.key.Name)
-	entry := db.find(&e.key, now)
-	sh.countExpired(db)
-	if !e.fits(entry) {
-		return false
-	}
-	if entry = e.apply(db, &e.key, entry); entry.Exists() {
-		entry.Touch(now)
-	}
-	db.report()
-	return e.op != opSplice || Kind(entry.Kind()).holds(entry.Bytes())
 }

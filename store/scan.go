@@ -47,33 +47,3 @@ func (tx *Tx) scan(db int, from Cursor, count int, visit func(table.Entry)) Curs
 	}
 	return ShardStart(from.Shard()) | Cursor(position)
 }
-
-// Size is how much a database holds. It includes what has fallen due since
-// the wheel, or [Tx.Settle], last came by.
-type Size struct {
-	Keys     int
-	Expiring int // keys that have a deadline
-
-	PendingHits int64 // that have yet to leak
-	Pockets     int   // each shard has its own
-}
-
-// AddSize adds to total a database's part in a shard that the transaction holds.
-func (tx *Tx) AddSize(total *Size, shard, db int) {
-	if d := tx.store.shards[shard].databases[db]; d != nil {
-		total.Keys += d.keys.Len()
-		total.Expiring += d.keys.Expiring() - d.singles.keys
-		total.PendingHits += d.pockets.Hits() + d.singles.hits
-		total.Pockets += d.pockets.Pockets()
-	}
-}
-
-// Settle removes all that is due from a database's part in a shard that the
-// transaction holds.
-func (tx *Tx) Settle(shard, db int) {
-	sh := &tx.store.shards[shard]
-	for d := sh.databases[db]; d != nil && d.reclaim(tx.millis, true); {
-		sh.countExpired(d)
-		tx.epoch++
-	}
-}

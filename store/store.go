@@ -9,6 +9,10 @@
 // The wheel only reclaims the rest, so answers depend on the time alone.
 // Settling is never journaled. Replay repeats it, which works because time
 // never runs backward within a shard.
+//
+// A hit goes from [Key.Hit] to Key.write, which notes the effect and its
+// inverse, and applies the change to the shard's database. Replay and undo
+// apply changes in the same way.
 package store
 
 import (

@@ -1,0 +1,138 @@
+package persist
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"seep/clock"
+	"seep/config"
+	"seep/persist/disk"
+	"seep/persist/wal"
+)
+
+// ClusterFile is the name of the file that makes a directory a cluster node's.
+const ClusterFile = "cluster.json"
+
+// refuseCluster keeps what is made for a lone node's directory from a cluster node's.
+func refuseCluster(path string) error {
+	if _, err := os.Stat(filepath.Join(path, ClusterFile)); err != nil {
+		return nil
+	}
+	return fmt.Errorf("%s holds the data of a cluster's node, which cannot be used alone: "+
+		"start the server with its cluster-peers or cluster-join, or choose another dir", path)
+}
+
+// damagedSuffix takes a damaged snapshot out of use, and keeps it for inspection.
+const damagedSuffix = ".damaged"
+
+// Open locks the directory and recovers the store and the clock from it. The
+// caller then starts the store with Journal, and calls Start.
+func Open(opts Options) (*Keeper, error) {
+	settings := opts.Settings.Current()
+	if err := refuseCluster(settings.Dir); err != nil {
+		return nil, err
+	}
+	k := &Keeper{opts: opts, logged: settings.AppendOnly, nudges: make(chan struct{}, 1), saving: make(chan struct{}, 1)}
+	k.ctx, k.stop = context.WithCancel(context.Background())
+	k.newest = origin
+	k.describeRisks(settings)
+	WarnOfRedisFiles(settings, opts.Logger)
+	if settings.AppendOnly || len(settings.Save) > 0 || HoldsData(settings.Dir) {
+		if err := k.openDir(); err != nil {
+			return nil, err
+		}
+	}
+	k.savedAt = opts.Clock.Read()
+	return k, nil
+}
+
+// HoldsData reports whether there is a log or a lone node's snapshot at path.
+func HoldsData(path string) bool {
+	_, err := os.Stat(filepath.Join(path, wal.HeadName))
+	return err == nil || slices.ContainsFunc([]disk.Series{snapshots, wal.Segments}, func(s disk.Series) bool {
+		numbers, _ := disk.List(path, s) // what cannot be listed cannot be loaded either
+		return len(numbers) > 0
+	})
+}
+
+func (k *Keeper) describeRisks(settings *config.Settings) {
+	log := k.opts.Logger
+	switch {
+	case settings.AppendOnly:
+	case len(settings.Save) > 0:
+		log.Warn("appendonly is no, so there is no log: a crash loses every count since the last snapshot, and lets blocked callers back in")
+	default:
+		log.Warn(`appendonly is no and save is "", so nothing is stored unless a client asks: any restart loses every change since, and lets blocked callers back in`)
+	}
+}
+
+func (k *Keeper) openDir() error {
+	dir, err := disk.Make(k.opts.Settings.Current().Dir)
+	if err != nil {
+		return err
+	}
+	dir.Hook = k.opts.Hook
+	if err := k.recover(dir); err != nil {
+		return errors.Join(err, dir.Close())
+	}
+	return nil
+}
+
+func (k *Keeper) recover(dir *disk.Dir) error {
+	began, logger := time.Now(), k.opts.Logger
+	r, err := recoverStore(dir, k.opts.Store)
+	if err != nil {
+		return refusal(dir, err)
+	}
+	for _, warning := range r.warnings {
+		if disk.IsDamage(warning) {
+			logger.Warn("a snapshot is unusable; what came before it and the log stand in, and nothing is lost", "error", warning)
+		} else {
+			logger.Warn(warning.Error())
+		}
+	}
+	if err := dir.RemoveTemps(); err != nil {
+		return err
+	}
+	for _, n := range r.damaged {
+		if err := dir.Rename(snapshots.Name(n), snapshots.Name(n)+damagedSuffix); err != nil {
+			return err
+		}
+	}
+	log, err := r.tail.Open()
+	if err != nil {
+		return err
+	}
+	if r.reading != (clock.Reading{}) {
+		k.opts.Clock.Resume(r.reading)
+	}
+	j := newJournal(dir, log, r.last(), k.opts.Clock, logger, k.nudge)
+	j.follow(r.base)
+	k.mu.Lock()
+	k.dir, k.journal, k.newest, k.logStart = dir, j, r.base, -r.tail.Size
+	k.unsaved, k.savedMemory = uint64(r.records), k.opts.Memory.Used()
+	k.mu.Unlock()
+	if slices.ContainsFunc(r.warnings, disk.IsDamage) {
+		k.ScheduleSave()
+	}
+	if r.base.sole || r.tail.Fresh {
+		k.prune(r.base)
+	}
+	logger.Info("data loaded", "dir", dir.Path(""), "snapshot", r.base.name(), "records", r.records, "took", time.Since(began).Round(time.Millisecond))
+	return nil
+}
+
+// refusal adds the way out to an error from recoverStore.
+func refusal(dir *disk.Dir, err error) error {
+	if _, ok := errors.AsType[*fs.PathError](err); ok || errors.Is(err, disk.ErrNewer) {
+		return fmt.Errorf("cannot load the data, and nothing was changed: %w", err)
+	}
+	return fmt.Errorf("the data is damaged, and nothing was changed: %w\n"+
+		"restore a backup, or keep what is left with: seep check %s --salvage NEW_DIR", err, dir.Path(""))
+}

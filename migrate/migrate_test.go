@@ -3,7 +3,9 @@ package migrate_test
 import (
 	"context"
 	"fmt"
+	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -278,4 +280,27 @@ func TestClusters(t *testing.T) {
 		return run(t.Context(), between(c.Nodes[0].Addr, back.Addr)).err == nil
 	})
 	wantSame(t, dial(t, lone.Addr, 0), dial(t, back.Addr, 0), names...)
+}
+
+func TestPartThatReachesAFormerLeader(t *testing.T) {
+	t.Parallel()
+	source := seeptest.Start(t)
+	addCollection(t, dial(t, source.Addr, 0), "RPUSH", "big", bigLength)
+	c := clustertest.Start(t, 2, append([]string{"--cluster-groups", "1"}, smallRequests...)...)
+	follower := c.Nodes[0]
+	if follower == c.Leader("big") {
+		follower = c.Nodes[1]
+	}
+	// Every connection leads to the follower, until that has refused one part.
+	var refused atomic.Bool
+	options := between(source.Addr, follower.Addr)
+	before(options.Target, "RPUSH", func(n int) bool { refused.Store(n > 1); return n != 2 })
+	connect := options.Target.Dialer
+	options.Target.Dialer = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if !refused.Load() {
+			address = follower.Addr
+		}
+		return connect(ctx, network, address)
+	}
+	run(t.Context(), options).want(t, migrate.Totals{Copied: 1})
 }

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -145,14 +146,16 @@ func (d *draft) cut(words []any) (part, rest []any) {
 // the target may have evicted it, or restarted.
 func (d *draft) add(ctx context.Context, part []any) error {
 	var before, after *redis.Cmd
-	_, err := d.client.TxPipelined(ctx, func(p redis.Pipeliner) error {
+	commands, err := d.client.TxPipelined(ctx, func(p redis.Pipeliner) error {
 		before = p.Do(ctx, d.kind.length, d.alias)
 		p.Do(ctx, append([]any{d.kind.add, d.alias}, part...)...)
 		p.PExpire(ctx, d.alias, draftTTL)
 		after = p.Do(ctx, d.kind.length, d.alias)
 		return nil
 	})
-	if err != nil {
+	if redis.HasErrorPrefix(err, "EXECABORT") { // the cause, which may be a failover, is the reply to a command
+		return cmp.Or(firstRefusal(commands), err)
+	} else if err != nil {
 		return err
 	}
 	if before.Val() != d.stored {
@@ -160,6 +163,16 @@ func (d *draft) add(ctx context.Context, part []any) error {
 	}
 	d.stored, err = after.Int64()
 	return err
+}
+
+// firstRefusal returns the error with which a command was kept out of a transaction.
+func firstRefusal(commands []redis.Cmder) error {
+	for _, command := range commands {
+		if err := command.Err(); !redis.HasErrorPrefix(err, "EXECABORT") {
+			return err
+		}
+	}
+	return nil
 }
 
 const lostDraft = "ERR the parts that were copied have been evicted or deleted"

@@ -32,7 +32,7 @@ func prepareCores(ctx context.Context, l *lab, s side) (trial, error) {
 	}
 	round := func() (sample, error) {
 		dir, dirErr := os.MkdirTemp(l.dir, "data-")
-		port, portErr := freePort()
+		port, portErr := l.freePort()
 		if err := errors.Join(dirErr, portErr); err != nil {
 			return nil, err
 		}

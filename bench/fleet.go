@@ -42,13 +42,13 @@ func (l *lab) fleet(ctx context.Context, p *product) (*fleet, error) {
 	}
 	if p == seepCluster {
 		var err error
-		if f.plainPort, err = freePort(); err != nil {
+		if f.plainPort, err = l.freePort(); err != nil {
 			return nil, err
 		}
 		f.nodes[0].argv = append(f.nodes[0].argv, "--cluster-plain-port", f.plainPort)
 	}
 	for _, s := range f.nodes {
-		bus, err := freePort()
+		bus, err := l.freePort()
 		if err != nil {
 			return nil, err
 		}

@@ -44,6 +44,7 @@ type lab struct {
 	cores    []string          // the servers', then the clients'; none where processes cannot be pinned
 
 	servers  []*server
+	releases []func()          // of ports
 	fixtures map[side]*fixture // by product and load
 	fleets   map[*product]*fleet
 	tapes    map[side]*tape       // by load and pipeline
@@ -148,14 +149,17 @@ func (l *lab) pin(n int, program string) []string {
 	return []string{"taskset", "-c", strings.Join(l.cores[:n], ","), program}
 }
 
-// clear ends the servers of a batch and removes their data.
+// clear ends the servers of a batch and frees their data and ports.
 func (l *lab) clear() error {
 	var err error
 	for _, s := range l.servers {
 		s.kill()
 		err = errors.Join(err, os.RemoveAll(s.dir))
 	}
-	l.servers = nil
+	for _, release := range l.releases {
+		release()
+	}
+	l.servers, l.releases = nil, nil
 	clear(l.fixtures)
 	clear(l.fleets)
 	clear(l.tapes)

@@ -37,7 +37,7 @@ func prepareRebalance(ctx context.Context, l *lab, s side) (trial, error) {
 	}
 	round := func() (got sample, err error) {
 		newcomer, err := l.prepare(s.product)
-		bus, busErr := freePort()
+		bus, busErr := l.freePort()
 		if err := errors.Join(err, busErr); err != nil {
 			return nil, err
 		}

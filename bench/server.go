@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"slices"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/shirou/gopsutil/v4/process"
+
+	"seep/test/oracle"
 )
 
 // patience bounds every wait, so that a server that hangs fails its row.
@@ -39,7 +40,7 @@ func (l *lab) start(ctx context.Context, p *product) (*server, error) {
 
 // prepare is start without the launch.
 func (l *lab) prepare(p *product) (*server, error) {
-	port, err := freePort()
+	port, err := l.freePort()
 	if err != nil {
 		return nil, err
 	}
@@ -53,17 +54,13 @@ func (l *lab) prepare(p *product) (*server, error) {
 	return s, nil
 }
 
-func freePort() (port string, err error) {
-	// Above these, an outgoing connection could take it before the server does.
-	const lowest, count = 10000, 20000
-	for range 100 {
-		var listener net.Listener
-		port = fmt.Sprint(lowest + rand.IntN(count))
-		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			return port, listener.Close()
-		}
+// freePort returns a port that is the batch's own until it ends.
+func (l *lab) freePort() (string, error) {
+	port, release, err := oracle.ClaimPort()
+	if err == nil {
+		l.releases = append(l.releases, release)
 	}
-	return "", err
+	return port, err
 }
 
 // launch starts the process and returns once it serves its data.

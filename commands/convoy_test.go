@@ -12,6 +12,7 @@ import (
 
 	"seep/clock"
 	"seep/resp"
+	"seep/slot"
 	"seep/store"
 	"seep/timerwheel"
 	"seep/traffic"
@@ -162,6 +163,32 @@ func TestConvoyStopsAtAFullBatch(t *testing.T) {
 	get := resp.Request{[]byte("GET"), []byte("big")}
 	if left := s.Pipeline([]resp.Request{get, get, get}); len(left) != 2 {
 		t.Errorf("%d requests are left, want all but the one that filled the batch", len(left))
+	}
+}
+
+// twoGroups serves the lower half of the slots from one store, and the upper from another.
+type twoGroups struct {
+	Topology
+	stores [2]*store.Store
+}
+
+func (*twoGroups) Groups() int                         { return 2 }
+func (g *twoGroups) Serving(n int) *store.Store        { return g.stores[2*n/slot.Count] }
+func (g *twoGroups) Route(n int) (*store.Store, error) { return g.Serving(n), nil }
+
+func TestConvoyKeepsToOneGroup(t *testing.T) {
+	lower, upper := rateSession(t, stillClock()), rateSession(t, stillClock())
+	o := lower.engine.Options
+	o.Topology = &twoGroups{stores: [2]*store.Store{lower.engine.lone, upper.engine.lone}}
+	s, err := New(o).Open(Peer{Nearby: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The slots of b and f are in the lower half, and that of a is in the upper.
+	s.pipe("INCR b", "INCR f", "INCR a", "INCR a", "INCR b")
+	if got, want := lower.say("MGET a b f")+upper.say("MGET a b f"),
+		"*3\r\n$-1\r\n$1\r\n2\r\n$1\r\n1\r\n"+"*3\r\n$1\r\n2\r\n$-1\r\n$-1\r\n"; got != want {
+		t.Errorf("the groups hold %q, want %q", got, want)
 	}
 }
 

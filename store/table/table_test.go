@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -226,5 +227,33 @@ func TestIdleSurvivesAMove(t *testing.T) {
 	e.Touch(now)
 	if idle := e.Splice(0, 0, make([]byte, 100)).Idle(now + 64_000); idle != 64_000 {
 		t.Errorf("idle for %d ms, want 64000", idle)
+	}
+}
+
+// An index whose size is no power of two has homes that begin between two tags.
+func TestScanSeesEachKeyOnceAtEverySizeOfIndex(t *testing.T) {
+	table, sizes := New(), make(map[int]bool)
+	defer table.Close()
+	for n := 1; n <= 2*maxKeys; n++ {
+		name := fmt.Append(nil, n)
+		table.Insert(&Key{Name: name, Hash: Hash(name)}, Value{})
+		if n%200 != 0 {
+			continue
+		}
+		sizes[len(table.directory[0].index)] = true
+		seen := 0
+		for position, done := uint32(0), false; !done; {
+			next := table.Scan(position, func(Entry) { seen++ })
+			if done = next == 0; !done && next <= position {
+				t.Fatalf("with %d keys, the scan goes from %d to %d", n, position, next)
+			}
+			position = next
+		}
+		if seen != n {
+			t.Fatalf("the scan saw %d keys of %d", seen, n)
+		}
+	}
+	if !sizes[3*slotsStep] {
+		t.Errorf("only indexes of the sizes %v were scanned", sizes)
 	}
 }

@@ -185,18 +185,22 @@ func (d *Dir) rename(from, to string) error {
 
 // Remove removes a file. Until Sync, a power cut may bring it back.
 func (d *Dir) Remove(name string) error {
-	if err := d.before(OpRemove, name); err != nil {
-		return err
-	}
-	return os.Remove(d.Path(name))
+	return d.call(OpRemove, name, d.file, func(fd int) error { return unlink(fd, name) })
 }
 
 // Sync makes the directory's list of files durable.
-func (d *Dir) Sync() error {
-	if err := d.before(OpSyncDir, ""); err != nil {
+func (d *Dir) Sync() error { return d.call(OpSyncDir, "", d.file, syncDir) }
+
+// call makes one of the system calls that may take long, on an open file.
+func (d *Dir) call(op Op, name string, file *os.File, fn func(fd int) error) error {
+	if err := d.before(op, name); err != nil {
 		return err
 	}
-	return d.file.Sync()
+	for {
+		if err := fn(int(file.Fd())); !errors.Is(err, syscall.EINTR) {
+			return d.wrap(op, name, err)
+		}
+	}
 }
 
 func (d *Dir) before(op Op, name string) error {

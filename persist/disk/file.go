@@ -43,9 +43,6 @@ func (f *File) Put(p []byte, offset int64) error {
 // as it is, so that a later Put there does not find the disk full. On a file
 // system that cannot reserve space it does nothing.
 func (f *File) Reserve(offset, n int64) error {
-	if err := f.dir.before(OpReserve, f.name); err != nil {
-		return err
-	}
 	err := f.call(OpReserve, func(fd int) error { return reserve(fd, offset, n) })
 	if errors.Is(err, errors.ErrUnsupported) {
 		return nil
@@ -55,31 +52,16 @@ func (f *File) Reserve(offset, n int64) error {
 
 // Truncate cuts the file to size, and frees the space reserved beyond it.
 func (f *File) Truncate(size int64) error {
-	if err := f.dir.before(OpTruncate, f.name); err != nil {
-		return err
-	}
-	return f.file.Truncate(size)
+	return f.call(OpTruncate, func(fd int) error { return truncate(fd, size) })
 }
 
 // Sync makes what has been written survive a power cut.
-func (f *File) Sync() error {
-	if err := f.dir.before(OpSync, f.name); err != nil {
-		return err
-	}
-	return f.call(OpSync, syncData)
-}
+func (f *File) Sync() error { return f.call(OpSync, syncData) }
 
 // Close closes the file without syncing it.
 func (f *File) Close() error { return f.file.Close() }
 
-// call makes a system call that package os lacks.
-func (f *File) call(op Op, fn func(fd int) error) error {
-	for {
-		if err := fn(int(f.file.Fd())); !errors.Is(err, syscall.EINTR) {
-			return f.dir.wrap(op, f.name, err)
-		}
-	}
-}
+func (f *File) call(op Op, fn func(fd int) error) error { return f.dir.call(op, f.name, f.file, fn) }
 
 // IsFull reports whether err says that the disk, or the user's share of it, is full.
 func IsFull(err error) bool {

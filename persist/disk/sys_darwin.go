@@ -13,3 +13,7 @@ func syncData(fd int) error {
 	_, err := unix.FcntlInt(uintptr(fd), unix.F_FULLFSYNC, 0)
 	return err
 }
+
+func syncDir(fd int) error              { return syncData(fd) }
+func truncate(fd int, size int64) error { return unix.Ftruncate(fd, size) }
+func unlink(dir int, name string) error { return unix.Unlinkat(dir, name, 0) }

@@ -9,7 +9,7 @@
 // on its own, so no operation pauses for longer as the table grows. Keys are
 // in hash order throughout, which is what makes a scan cursor stable.
 //
-// A table is not safe for concurrent use. All of the project's unsafe pointers and
+// A table is not safe for concurrent use. The store's unsafe code and
 // bit packing are in this package.
 package table
 

@@ -122,7 +122,7 @@ func (n *Network) authenticate(conn net.Conn, dialler bool) error {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("the other end does not answer: %w", err)
 	} else if err != nil {
-		return fmt.Errorf("%w: %w", errForeign, err)
+		return fmt.Errorf("the connection ended (%w), so either that node has stopped or %w", err, errForeign)
 	}
 	if string(theirs[:len(magic)]) != magic {
 		return errForeign

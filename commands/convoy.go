@@ -79,9 +79,7 @@ func (s *Session) tryConvoy(requests []resp.Request) (ran, failed int) {
 	}
 	s.nowLasts -= v.ran
 	b.await(replies, len(b.ends)-1, st, position)
-	for _, cmd := range v.commands[:v.ran] {
-		s.ledger.of(cmd).quick++
-	}
+	s.ledger.countQuick(v.commands[:v.ran])
 	return v.ran, 0
 }
 

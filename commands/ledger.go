@@ -158,6 +158,18 @@ func countingLookups(run func(*Call) error) func(*Call) error {
 // Received notes bytes that have come from the client.
 func (s *Session) Received(bytes int) { s.ledger.bytesIn += bytes }
 
+// countQuick notes successful calls that were not timed singly. Pipelines repeat
+// themselves, so it looks for an entry once for each run of the same command.
+func (l *ledger) countQuick(calls []*command) {
+	start := 0
+	for i, cmd := range calls {
+		if i+1 == len(calls) || calls[i+1] != cmd {
+			l.of(cmd).quick += int64(i + 1 - start)
+			start = i + 1
+		}
+	}
+}
+
 // shareTime splits the time that no timed command took evenly among the quick ones.
 func (l *ledger) shareTime(now time.Duration) {
 	var quick int64
@@ -166,10 +178,15 @@ func (l *ledger) shareTime(now time.Duration) {
 	}
 	rest := max(now-l.since-l.timed, 0)
 	for i := range l.entries {
-		if e := &l.entries[i]; e.quick > 0 {
+		e := &l.entries[i]
+		switch e.quick {
+		case 0:
+		case quick: // the usual case, which is spared a division
+			e.took += rest
+		default:
 			e.took += rest * time.Duration(e.quick) / time.Duration(quick)
-			e.calls, e.quick = e.calls+e.quick, 0
 		}
+		e.calls, e.quick = e.calls+e.quick, 0
 	}
 	l.since, l.timed = now, 0
 }

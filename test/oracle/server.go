@@ -7,6 +7,7 @@
 package oracle
 
 import (
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -59,7 +60,10 @@ func Launch(t testing.TB, program string, settings ...string) *Server {
 	}
 
 	cmd := exec.Command(program, append([]string{"--bind", host, "--port", port, "--dir", dir}, settings...)...)
-	cmd.Stdout, cmd.Stderr = log, log
+	// Output that is no file goes through a pipe, and Wait then waits for the server's forks too.
+	// One that is saving would otherwise write to the directory while the test removes it.
+	piped := io.MultiWriter(log)
+	cmd.Stdout, cmd.Stderr = piped, piped
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -86,8 +86,7 @@ func (s *Session) tryConvoy(requests []resp.Request) (ran, failed int) {
 // quick returns the command of a request that can join a convoy, or nil.
 func (s *Session) quick(args resp.Request) *command {
 	cmd := s.lookUp(args[0])
-	if cmd == nil || cmd.flags&fast == 0 || cmd.flags&(write|readOnly) == 0 ||
-		!cmd.accepts(len(args)) || len(args) > quickWords || cmd.keys.first != 1 {
+	if cmd == nil || !cmd.isQuick(args) || cmd.flags&(write|readOnly) == 0 || !cmd.accepts(len(args)) || cmd.keys.first != 1 {
 		return nil
 	}
 	if cmd.keys.last != 1 || cmd.keys.find != nil {

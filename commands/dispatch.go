@@ -56,7 +56,7 @@ func (s *Session) dispatch(args [][]byte) (err error) {
 	if s.multi != nil && cmd.flags&immediate == 0 {
 		return s.enqueue(cmd, args)
 	}
-	observed := cmd.flags&fast == 0 || len(args) > quickWords || s.view.closely
+	observed := !cmd.isQuick(args) || s.view.closely
 	if observed {
 		if s.barredAsMonitor(cmd) {
 			return s.reject(cmd, errMonitorKeys)

@@ -15,6 +15,11 @@ const (
 	lowThreshold = time.Millisecond
 )
 
+// isQuick reports whether a request can go without being timed singly.
+func (cmd *command) isQuick(args resp.Request) bool {
+	return cmd.flags&fast != 0 && len(args) <= quickWords
+}
+
 // view is who is looking at a session's commands. It is decided once per
 // batch, so that while nobody is, a quick command pays for one test.
 type view struct {

@@ -31,6 +31,20 @@ type Memory struct {
 	_       [64]byte // used is written often, and the rest is read often
 	used    atomic.Int64
 	expired atomic.Int64
+
+	refused, joined, dropped atomic.Int64 // see Pressure
+}
+
+// Pressure counts what the memory limit has cost clients.
+type Pressure struct {
+	Refused int64 // transactions that got ErrOutOfMemory
+	Joined  int64 // hits that leak at another hit's instant, for want of room for their own
+	Dropped int64 // challenges and tokens that made way for newer ones
+}
+
+// Pressure returns the counts since the start, or since [Memory.ResetCounts].
+func (m *Memory) Pressure() Pressure {
+	return Pressure{Refused: m.refused.Load(), Joined: m.joined.Load(), Dropped: m.dropped.Load()}
 }
 
 // SetLimit sets the limit in bytes, 0 for none, and what happens at it.
@@ -48,10 +62,13 @@ func (m *Memory) Evicted() int64 { return m.evicted.Load() }
 // Expired returns the number of keys that were removed at their deadline.
 func (m *Memory) Expired() int64 { return m.expired.Load() }
 
-// ResetCounts starts Evicted and Expired again from 0.
+// ResetCounts starts Evicted, Expired and Pressure again from 0.
 func (m *Memory) ResetCounts() {
 	m.evicted.Store(0)
 	m.expired.Store(0)
+	m.refused.Store(0)
+	m.joined.Store(0)
+	m.dropped.Store(0)
 }
 
 // ReportMemory makes [Memory.Used] exact for a shard that the transaction holds.

@@ -60,6 +60,9 @@ func (tx *Tx) Run(s *Store, now clock.Reading, body func() error) (Position, err
 				tx.DeclareAll()
 			}
 		case errors.Is(err, ErrOutOfMemory) && attempts <= evictionAttempts && tx.makeRoom(s, now):
+		case errors.Is(err, ErrOutOfMemory):
+			s.memory.refused.Add(1)
+			return position, err
 		default:
 			return position, err
 		}

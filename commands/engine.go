@@ -53,6 +53,8 @@ type Engine struct {
 	// Buffers is the bytes that all connections hold, as their server counts them.
 	Buffers atomic.Int64
 
+	loading atomic.Bool
+
 	feed    feed
 	slowLog slowLog
 
@@ -89,6 +91,10 @@ func New(o Options) *Engine {
 	}
 	return e
 }
+
+// Loading reports whether the node is still reading its data. Until that ends,
+// the engine has no Topology and no Persistence.
+func (e *Engine) Loading() bool { return e.loading.Load() }
 
 // allSessions returns the open sessions, oldest first.
 func (e *Engine) allSessions() []*Session {

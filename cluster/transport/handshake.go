@@ -40,6 +40,9 @@ type Hello struct {
 	Purpose  string
 	Cluster  string
 	From, To uint64
+	// Reads is the newest format that the node reads, and Writes the one that it
+	// uses now. A build that knows only format 1 sends neither.
+	Reads, Writes int `json:",omitempty"`
 }
 
 // Network is how a node reaches the others.

@@ -2,16 +2,26 @@ package cluster
 
 import (
 	"errors"
+	"sync/atomic"
+	"time"
 
 	"seep/persist"
 )
 
 // Persistence is a node's snapshots as SAVE and its kin see them. The methods
 // are those of [persist.Keeper].
-type Persistence struct{ cluster *Cluster }
+type Persistence struct {
+	cluster *Cluster
+	latest  *atomic.Pointer[persist.Status] // the loop's last answer to Status
+}
 
-// Persistence returns the node's snapshots.
-func (c *Cluster) Persistence() Persistence { return Persistence{c} }
+// Persistence returns the node's snapshots, and has stalls of its disk logged from now on.
+func (c *Cluster) Persistence() Persistence {
+	c.dir.Watch(c.opts.Logger)
+	p := Persistence{cluster: c, latest: new(atomic.Pointer[persist.Status])}
+	p.latest.Store(&persist.Status{Logged: true})
+	return p
+}
 
 var errSaving = errors.New("Background save already in progress") //nolint:staticcheck // Redis's text
 
@@ -58,15 +68,40 @@ func (p Persistence) ScheduleSave() {
 	_, _ = p.request(false) // fails only on a node that has stopped
 }
 
-// Status returns the state of the node's snapshots and log.
-func (p Persistence) Status() (status persist.Status) {
-	c, s := p.cluster, &p.cluster.saver
-	c.ask(func() {
-		status = persist.Status{
-			Changes: c.unsavedChanges(), Saving: s.round != nil, Scheduled: s.next != nil,
-			Saves: s.rounds, SavedAt: s.last, Took: s.took,
-			Logged: true, LogSize: c.writer.size, SnapshotSize: c.snapshotBytes(),
-		}
-	})
+// stallPoll is how often Status, while it waits for the loop, looks whether the disk has stalled.
+const stallPoll = 100 * time.Millisecond
+
+// Status returns the state of the node's snapshots and log. The loop may itself
+// wait for a stalled disk, so during a stall all but Stalled is as last seen.
+func (p Persistence) Status() persist.Status {
+	dir := p.cluster.dir
+	if dir.Stalled() == 0 {
+		p.refresh()
+	}
+	status := *p.latest.Load()
+	status.Stalled = dir.Stalled()
 	return status
+}
+
+// refresh returns once the loop has renewed latest, or the disk has stalled.
+func (p Persistence) refresh() {
+	c, s := p.cluster, &p.cluster.saver
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		c.ask(func() {
+			p.latest.Store(&persist.Status{
+				Changes: c.unsavedChanges(), Saving: s.round != nil, Scheduled: s.next != nil,
+				Saves: s.rounds, SavedAt: s.last, Took: s.took,
+				Logged: true, LogSize: c.writer.size, SnapshotSize: c.snapshotBytes(),
+			})
+		})
+	}()
+	for c.dir.Stalled() == 0 {
+		select {
+		case <-answered:
+			return
+		case <-time.After(stallPoll):
+		}
+	}
 }

@@ -52,7 +52,7 @@ type Keeper struct {
 	dir     *disk.Dir // nil until there is something to store
 	pending *rollPoint
 
-	mu      sync.Mutex // guards the rest; journal and newest change only under saving too
+	mu      sync.Mutex // guards the rest; dir, journal and newest change under both mu and saving
 	journal *journal   // nil while dir is
 	history
 }

@@ -118,6 +118,7 @@ func (k *Keeper) recover(dir *disk.Dir) error {
 	k.dir, k.journal, k.newest, k.logStart = dir, j, r.base, -r.tail.Size
 	k.unsaved, k.savedMemory = uint64(r.records), k.opts.Memory.Used()
 	k.mu.Unlock()
+	dir.Watch(logger)
 	if slices.ContainsFunc(r.warnings, disk.IsDamage) {
 		k.ScheduleSave()
 	}

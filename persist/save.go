@@ -76,11 +76,13 @@ func (k *Keeper) save(ctx context.Context) error {
 		return err
 	}
 
+	// The server's log may be on the frozen disk too, so no line is written under mu.
+	took := time.Since(began)
 	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.triedAt, k.took, k.saveErr = time.Now(), time.Since(began), err
+	k.triedAt, k.took, k.saveErr = time.Now(), took, err
 	if err != nil {
 		k.failures++
+		k.mu.Unlock()
 		k.opts.Logger.Error("the snapshot failed", "error", err)
 		return fmt.Errorf("the snapshot failed: %w", cause(err))
 	}
@@ -88,7 +90,8 @@ func (k *Keeper) save(ctx context.Context) error {
 	k.unsaved, k.answered, k.failures = 0, asked, 0
 	k.savedMemory = k.opts.Memory.Used()
 	k.saves++
-	k.opts.Logger.Info("snapshot saved", "file", made.name(), "bytes", made.size, "took", k.took.Round(time.Millisecond))
+	k.mu.Unlock()
+	k.opts.Logger.Info("snapshot saved", "file", made.name(), "bytes", made.size, "took", took.Round(time.Millisecond))
 	return nil
 }
 

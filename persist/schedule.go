@@ -51,9 +51,12 @@ type Status struct {
 	Unlogged     bool  // the log has failed, so the store may hold changes that no file does
 	LogSize      int64 // bytes since the last snapshot
 	SnapshotSize int64
+
+	// Stalled is how long a file operation has hung, or 0 if none has for [disk.StallThreshold].
+	Stalled time.Duration
 }
 
-// Status returns the state of persistence.
+// Status returns the state of persistence. It never waits for the disk.
 func (k *Keeper) Status() Status {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -62,6 +65,9 @@ func (k *Keeper) Status() Status {
 		Saving:  len(k.saving) > 0, Saves: k.saves, SavedAt: k.savedAt.Wall(), Took: k.took,
 		SaveErr: cause(k.saveErr), Failures: k.failures,
 		Scheduled: k.asked.Load() > k.answered, Logged: k.logged, SnapshotSize: k.newest.size,
+	}
+	if k.dir != nil {
+		s.Stalled = k.dir.Stalled()
 	}
 	if k.logged {
 		written, failure, full := k.journal.health()

@@ -4,9 +4,11 @@
 // One process holds a directory at a time. A file appears under its name only
 // once it is whole and synced. Every operation that changes the directory passes
 // through Dir.Hook, so that tests can fail it, or cut the power just before it.
+// A watchdog times every operation, so that a frozen disk shows.
 package disk
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,6 +39,15 @@ const (
 	OpRename   Op = "rename"
 	OpRemove   Op = "remove"
 	OpSyncDir  Op = "syncdir"
+	OpProbe    Op = "probe" // changes no file, and comes at any time from a goroutine of its own
+)
+
+// Operations that only the watchdog sees.
+const (
+	opOpen   Op = "open"
+	opRead   Op = "read"
+	opClose  Op = "close"
+	opStatfs Op = "statfs"
 )
 
 // Hook is called before an operation on the named file. If it returns an
@@ -50,6 +61,8 @@ type Dir struct {
 
 	path string
 	file *os.File // holds the lock, which the kernel drops when the process ends
+
+	watchdog watchdog
 }
 
 // Make is Open, but first makes the directory if it is missing, for its owner only.
@@ -81,11 +94,15 @@ func Open(path string) (*Dir, error) {
 		}
 		return nil, errors.Join(fmt.Errorf("data directory %s: %w", path, err), file.Close())
 	}
-	return &Dir{path: path, file: file}, nil
+	d := &Dir{path: path, file: file}
+	d.watchdog.ctx, d.watchdog.stop = context.WithCancel(context.Background())
+	return d, nil
 }
 
 // Close gives up the lock.
 func (d *Dir) Close() error {
+	d.watchdog.stop()
+	d.watchdog.workers.Wait()
 	// A child between fork and exec shares the descriptor, so closing alone may not unlock.
 	return errors.Join(syscall.Flock(int(d.file.Fd()), syscall.LOCK_UN), d.file.Close())
 }
@@ -95,9 +112,10 @@ func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
 
 // Free returns the number of bytes that the directory's disk has left.
 func (d *Dir) Free() (int64, error) {
+	defer d.watchdog.end(d.watchdog.begin(opStatfs, ""))
 	var stat syscall.Statfs_t
 	if err := syscall.Fstatfs(int(d.file.Fd()), &stat); err != nil {
-		return 0, d.wrap("statfs", "", err)
+		return 0, d.wrap(opStatfs, "", err)
 	}
 	if stat.Blocks == 0 { // a file system that keeps no count
 		return math.MaxInt64, nil
@@ -112,7 +130,10 @@ type Series string
 func (s Series) Name(n uint64) string { return fmt.Sprintf(string(s), n) }
 
 // List returns the numbers of the files of a series, in ascending order.
-func (d *Dir) List(s Series) ([]uint64, error) { return List(d.path, s) }
+func (d *Dir) List(s Series) ([]uint64, error) {
+	defer d.watchdog.end(d.watchdog.begin(opRead, ""))
+	return List(d.path, s)
+}
 
 // List is Dir.List for a directory that is not open.
 func List(path string, s Series) ([]uint64, error) {
@@ -137,10 +158,11 @@ func List(path string, s Series) ([]uint64, error) {
 // the last step fails, the sync of the directory, the file stays.
 func (d *Dir) Publish(name string, fill func(*File) error) error {
 	temp := name + tempSuffix
-	if err := d.before(OpCreate, temp); err != nil {
+	var f *File
+	err := d.do(OpCreate, temp, func() (err error) {
+		f, err = d.open(temp, os.O_CREATE|os.O_TRUNC)
 		return err
-	}
-	f, err := d.open(temp, os.O_CREATE|os.O_TRUNC)
+	})
 	if err != nil {
 		return err
 	}
@@ -177,10 +199,7 @@ func (d *Dir) Rename(from, to string) error {
 }
 
 func (d *Dir) rename(from, to string) error {
-	if err := d.before(OpRename, from); err != nil {
-		return err
-	}
-	return os.Rename(d.Path(from), d.Path(to))
+	return d.do(OpRename, from, func() error { return os.Rename(d.Path(from), d.Path(to)) })
 }
 
 // Remove removes a file. Until Sync, a power cut may bring it back.
@@ -193,21 +212,24 @@ func (d *Dir) Sync() error { return d.call(OpSyncDir, "", d.file, syncDir) }
 
 // call makes one of the system calls that may take long, on an open file.
 func (d *Dir) call(op Op, name string, file *os.File, fn func(fd int) error) error {
-	if err := d.before(op, name); err != nil {
-		return err
-	}
-	for {
-		if err := fn(int(file.Fd())); !errors.Is(err, syscall.EINTR) {
+	return d.do(op, name, func() error {
+		for {
+			if err := fn(int(file.Fd())); !errors.Is(err, syscall.EINTR) {
+				return d.wrap(op, name, err)
+			}
+		}
+	})
+}
+
+// do runs the hook and then an operation, both under the watchdog.
+func (d *Dir) do(op Op, name string, fn func() error) error {
+	defer d.watchdog.end(d.watchdog.begin(op, name))
+	if d.Hook != nil {
+		if err := d.Hook(op, name); err != nil {
 			return d.wrap(op, name, err)
 		}
 	}
-}
-
-func (d *Dir) before(op Op, name string) error {
-	if d.Hook == nil {
-		return nil
-	}
-	return d.wrap(op, name, d.Hook(op, name))
+	return fn()
 }
 
 func (d *Dir) wrap(op Op, name string, err error) error {

@@ -17,6 +17,7 @@ type File struct {
 func (d *Dir) OpenFile(name string) (*File, error) { return d.open(name, 0) }
 
 func (d *Dir) open(name string, flags int) (*File, error) {
+	defer d.watchdog.end(d.watchdog.begin(opOpen, name))
 	file, err := os.OpenFile(d.Path(name), os.O_RDWR|flags, 0o600)
 	if err != nil {
 		return nil, err
@@ -28,15 +29,23 @@ func (d *Dir) open(name string, flags int) (*File, error) {
 func (f *File) Path() string { return f.file.Name() }
 
 // ReadAt implements io.ReaderAt.
-func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.file.ReadAt(p, offset) }
+func (f *File) ReadAt(p []byte, offset int64) (int, error) {
+	defer f.dir.watchdog.end(f.dir.watchdog.begin(opRead, f.name))
+	return f.file.ReadAt(p, offset)
+}
 
 // Put writes p at offset. Once it returns, p survives the end of the process.
 func (f *File) Put(p []byte, offset int64) error {
-	if err := f.dir.before(OpWrite, f.name); err != nil {
+	return f.dir.do(OpWrite, f.name, func() error {
+		_, err := f.file.WriteAt(p, offset)
 		return err
-	}
-	_, err := f.file.WriteAt(p, offset)
-	return err
+	})
+}
+
+// Watched calls write, which changes the file through a descriptor of its own, under the watchdog.
+func (f *File) Watched(write func() error) error {
+	defer f.dir.watchdog.end(f.dir.watchdog.begin(OpWrite, f.name))
+	return write()
 }
 
 // Reserve allocates disk space for n bytes at offset and leaves the file's size
@@ -59,7 +68,10 @@ func (f *File) Truncate(size int64) error {
 func (f *File) Sync() error { return f.call(OpSync, syncData) }
 
 // Close closes the file without syncing it.
-func (f *File) Close() error { return f.file.Close() }
+func (f *File) Close() error {
+	defer f.dir.watchdog.end(f.dir.watchdog.begin(opClose, f.name))
+	return f.file.Close()
+}
 
 func (f *File) call(op Op, fn func(fd int) error) error { return f.dir.call(op, f.name, f.file, fn) }
 

@@ -40,7 +40,11 @@ type Writer struct {
 // has returned, and not at all if fill fails. Format is the version of the chunks.
 func Write(dir *disk.Dir, name string, format uint32, fill func(*Writer) (manifest []byte, err error)) (size int64, err error) {
 	err = dir.Publish(name, func(f *disk.File) error {
-		db, err := bbolt.Open(f.Path(), 0o600, &bbolt.Options{NoSync: true, NoGrowSync: true, NoFreelistSync: true, PageSize: 4096})
+		var db *bbolt.DB
+		err := f.Watched(func() (err error) {
+			db, err = bbolt.Open(f.Path(), 0o600, &bbolt.Options{NoSync: true, NoGrowSync: true, NoFreelistSync: true, PageSize: 4096})
+			return err
+		})
 		if err != nil {
 			return err
 		}
@@ -49,7 +53,7 @@ func Write(dir *disk.Dir, name string, format uint32, fill func(*Writer) (manife
 		if err == nil {
 			err = w.finish(manifest)
 		}
-		if err := errors.Join(err, db.Close()); err != nil {
+		if err := errors.Join(err, f.Watched(db.Close)); err != nil {
 			return err
 		}
 		size, err = seal(f, format)
@@ -78,8 +82,8 @@ func (w *Writer) add(part uint32, chunk []byte) {
 	w.counts[part]++
 }
 
-func (w *Writer) flush() error {
-	err := w.db.Update(func(tx *bbolt.Tx) error {
+func (w *Writer) putBatch() error {
+	return w.db.Update(func(tx *bbolt.Tx) error {
 		for rest := w.batch; len(rest) > 0; {
 			h, _ := decodeChunkHeader(rest)
 			bucket, err := tx.CreateBucket(h.bucket())
@@ -94,6 +98,10 @@ func (w *Writer) flush() error {
 		}
 		return nil
 	})
+}
+
+func (w *Writer) flush() error {
+	err := w.file.Watched(w.putBatch)
 	w.unsynced += len(w.batch)
 	w.batch = w.batch[:0]
 	if err != nil || w.unsynced < syncSize {

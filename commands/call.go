@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"seep/commands/budget"
 	"seep/resp"
 	"seep/store"
 )
@@ -16,7 +17,13 @@ type Call struct {
 	keys      []*store.Key
 	positions []int
 	digits    [20]byte // room to format an integer
+
+	refusal error                    // why the command may not run, if its keys take too much memory
+	rest    func(*resp.Writer) error // what afterUnlock has put off
 }
+
+// keyBytes is about the memory that a command takes for each key that it names.
+const keyBytes = 256
 
 // Arg returns the i-th argument after the command's name.
 func (c *Call) Arg(i int) []byte { return c.Args[i] }
@@ -28,11 +35,17 @@ func (c *Call) Key(i int) *store.Key { return c.keys[i] }
 func (s *Session) prepare(cmd *command, args [][]byte, reply *resp.Writer) *Call {
 	const keptKeys = 64
 	c := &s.calls[s.depth]
-	if cap(c.keys) > keptKeys {
-		c.keys, c.positions = nil, nil
+	if cap(c.positions) > keptKeys {
+		c.keys, c.positions, c.refusal = nil, nil, nil
 	}
 	c.session, c.command, c.Args, c.Reply, c.Tx = s, cmd, args[cmd.words:], reply, &s.tx
 	c.keys, c.positions = c.keys[:0], cmd.keys.positions(c.positions[:0], args)
+	if len(c.positions) > keptKeys {
+		// A key can be seven bytes of a request, so its handle multiplies the memory.
+		if c.refusal = c.memory().Hold(budget.Keys, len(c.positions)*keyBytes); c.refusal != nil {
+			c.positions = c.positions[:1] // enough to route by
+		}
+	}
 	for _, i := range c.positions {
 		c.keys = append(c.keys, cmd.keys.declare(&s.tx, s.db, args[i]))
 	}
@@ -40,8 +53,37 @@ func (s *Session) prepare(cmd *command, args [][]byte, reply *resp.Writer) *Call
 }
 
 func (c *Call) run() error {
+	if c.refusal != nil {
+		return c.refusal
+	}
 	if err := c.command.run(c); err != nil {
 		return err
 	}
 	return c.Reply.Err()
+}
+
+// afterUnlock has the reply written once the command's shards are free, so that
+// slow work on what it has read delays nobody else. The command must not be
+// quick, nor write. A nested command keeps its shards, and replies at once.
+func (c *Call) afterUnlock(reply func(*resp.Writer) error) error {
+	if c.session.depth > 0 {
+		return reply(c.Reply)
+	}
+	c.rest = reply
+	return nil
+}
+
+// finish ends a request that is not quick, once its transaction is over: it
+// writes the reply that was put off, and gives back the request's memory.
+func (s *Session) finish(err error) {
+	c, w := &s.calls[0], &s.batch.reply
+	rest, start := c.rest, len(w.Buf)
+	c.rest = nil
+	if rest != nil && err == nil {
+		if err := rest(w); err != nil {
+			w.Rewind(start)
+			w.Error(err.Error())
+		}
+	}
+	s.host.allowance.memory.Release()
 }

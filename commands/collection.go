@@ -2,6 +2,7 @@ package commands
 
 import (
 	"errors"
+	"slices"
 
 	"seep/resp"
 	"seep/store"
@@ -9,6 +10,9 @@ import (
 )
 
 // This file has what hashes, sorted sets, lists and sets have in common.
+
+// removalWork is about the steps of work that removing one element takes.
+const removalWork = 256
 
 var errNegativeCount = errors.New("ERR value is out of range, must be positive")
 
@@ -113,19 +117,32 @@ func scanElements(kind store.Kind) func(*Call) error {
 		if err != nil {
 			return err
 		}
-		var found []string
+		var seen []string // each name, and its score or value if that is wanted
+		width := 1
+		if kind == store.SortedSet || kind == store.Hash && !o.noValues {
+			width = 2
+		}
 		cursor = all.Scan(cursor, o.count, func(e collection.Element) {
-			switch name := string(e.Name); {
-			case o.pattern != nil && !matchGlob(o.pattern, name):
-			case kind == store.SortedSet:
-				found = append(found, name, string(resp.AppendFloat(nil, e.Score)))
-			case kind == store.Hash && !o.noValues:
-				found = append(found, name, string(e.Value))
-			default:
-				found = append(found, name)
+			seen = append(seen, string(e.Name))
+			if kind == store.SortedSet {
+				seen = append(seen, string(resp.AppendFloat(nil, e.Score)))
+			} else if width == 2 {
+				seen = append(seen, string(e.Value))
 			}
 		})
-		return writeScan(c, cursor, found)
+		return c.afterUnlock(func(w *resp.Writer) error { // a pattern can be slow
+			found := seen[:0]
+			for element := range slices.Chunk(seen, width) {
+				ok, err := o.matches(c, element[0])
+				if err != nil {
+					return err
+				}
+				if ok {
+					found = append(found, element...)
+				}
+			}
+			return writeScan(w, cursor, found)
+		})
 	}
 }
 

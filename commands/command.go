@@ -199,8 +199,11 @@ func commandList(c *Call) error {
 		category := "@" + strings.ToLower(string(c.Arg(2)))
 		chosen = func(cmd *command) bool { return slices.Contains(cmd.categories(), category) }
 	case is(c.Arg(1), "pattern"):
-		pattern := bytes.ToLower(c.Arg(2))
-		chosen = func(cmd *command) bool { return matchGlob(pattern, cmd.fullName) }
+		pattern := glob{bytes.ToLower(c.Arg(2)), c.work}
+		chosen = func(cmd *command) bool {
+			ok, _ := pattern.match(cmd.fullName) // the loop below gets the error again
+			return ok
+		}
 	default:
 		return errSyntax
 	}
@@ -208,6 +211,9 @@ func commandList(c *Call) error {
 	for cmd := range c.session.engine.table.withSubs() {
 		if chosen(cmd) {
 			names = append(names, cmd.fullName)
+		}
+		if err := c.work(1); err != nil {
+			return err
 		}
 	}
 	return c.Reply.Strings(names...)

@@ -1,35 +1,94 @@
 package commands
 
-// matchGlob reports whether name matches a pattern in Redis's style: * and ?,
-// classes such as [^a-c], and a backslash to quote. It never takes more than
-// the product of their lengths.
+import (
+	"bytes"
+	"cmp"
+	"strings"
+)
+
+// bytesPerStep is how many bytes can be compared or searched in one step of work.
+const bytesPerStep = 16
+
+// glob is a pattern in Redis's style: * and ?, classes such as [^a-c], and a
+// backslash to quote. A match can take the product of the lengths of the pattern
+// and the name, so it accounts for its work.
+type glob struct {
+	pattern []byte
+	work    func(steps int) error // an error ends the match
+}
+
+// matchGlob reports whether name matches a pattern, however long that takes.
 func matchGlob(pattern []byte, name string) bool {
-	var p, n int
-	afterStar, starTook := -1, 0
-	for n < len(name) {
-		if p < len(pattern) && pattern[p] == '*' {
-			p++
-			afterStar, starTook = p, n
-		} else if size, ok := matchByte(pattern[p:], name[n]); ok {
-			p, n = p+size, n+1
-		} else if afterStar >= 0 {
-			starTook++
-			p, n = afterStar, starTook
-		} else {
-			return false
+	ok, _ := glob{pattern, func(int) error { return nil }}.match(name)
+	return ok
+}
+
+// match reports whether name matches. The stars cut the pattern into parts, and
+// each part takes the first place where it fits.
+func (g glob) match(name string) (bool, error) {
+	pattern := g.pattern
+	p, n, ok := matchPart(pattern, name)
+	err := g.work(1 + p)
+	for ok && err == nil && p < len(pattern) {
+		pattern, name = pattern[p+1:], name[n:]
+		p, n, ok, err = g.findPart(pattern, name)
+	}
+	return ok && n == len(name), cmp.Or(err, g.work(len(name)/bytesPerStep))
+}
+
+// findPart is matchPart at the first place in name where the part fits. The last
+// part of a pattern fits only at the end.
+func (g glob) findPart(pattern []byte, name string) (p, n int, ok bool, err error) {
+	plain := pattern[:min(len(pattern), len(name))]
+	if end := bytes.IndexAny(plain, `*?[\`); end >= 0 {
+		plain = plain[:end]
+	}
+	err = g.work(len(plain))
+	for start := 0; start+len(plain) <= len(name) && err == nil; start++ {
+		if len(plain) > 0 && name[start] != plain[0] {
+			skip := strings.IndexByte(name[start:], plain[0])
+			if skip < 0 {
+				break
+			}
+			start += skip - 1
+			continue
+		}
+		after := start + len(plain)
+		if name[start:after] != string(plain) {
+			err = g.work(1 + len(plain)/bytesPerStep)
+			continue
+		}
+		p, n, ok = matchPart(pattern[len(plain):], name[after:])
+		err = g.work(1 + len(plain)/bytesPerStep + p)
+		p, n = len(plain)+p, after+n
+		switch {
+		case n == len(name), ok && p < len(pattern):
+			return p, n, ok, err
+		case ok:
+			start += len(name) - n - 1 // the next try ends where the name does
 		}
 	}
-	for p < len(pattern) && pattern[p] == '*' {
-		p++
+	return 0, 0, false, err
+}
+
+// matchPart matches a pattern, up to its first star, against the start of name.
+// It returns how far it came in each.
+func matchPart(pattern []byte, name string) (p, n int, ok bool) {
+	for ; p < len(pattern) && pattern[p] != '*'; n++ {
+		if n == len(name) {
+			return p, n, false
+		}
+		size, ok := matchByte(pattern[p:], name[n])
+		if p += size; !ok {
+			return p, n, false
+		}
 	}
-	return p == len(pattern)
+	return p, n, true
 }
 
 // matchByte matches c against the first element of a pattern, and returns the size of that.
 func matchByte(pattern []byte, c byte) (size int, ok bool) {
 	switch {
-	case len(pattern) == 0:
-		return 0, false
 	case pattern[0] == '?':
 		return 1, true
 	case pattern[0] == '[':

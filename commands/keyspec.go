@@ -2,6 +2,7 @@ package commands
 
 import (
 	"seep/resp"
+	"seep/slot"
 	"seep/store"
 )
 
@@ -33,6 +34,14 @@ func (k *keySpec) declare(tx *store.Tx, db int, word []byte) *store.Key {
 		return tx.CounterKey(db, word)
 	}
 	return tx.Key(db, word)
+}
+
+// slot returns the hash slot of the key that a word of a request names.
+func (k *keySpec) slot(word []byte) int {
+	if !k.counters {
+		word, _ = store.CounterName(word)
+	}
+	return slot.Of(word)
 }
 
 // positions appends the positions of the keys in a request of the right arity.

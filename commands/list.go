@@ -176,6 +176,9 @@ func lrem(c *Call) error {
 		slices.Reverse(runs) // so that removing one does not move the next
 	}
 	for _, r := range runs {
+		if err := c.work(removalWork); err != nil {
+			return err
+		}
 		list.Replace(r.from, r.to)
 	}
 	return c.Reply.Int(matches)

@@ -61,6 +61,7 @@ func (s *Session) beginObserving(cmd *command, args [][]byte) {
 
 // endObserving comes after it, and tells whoever is looking.
 func (s *Session) endObserving(cmd *command, args [][]byte, err error) {
+	s.finish(err)
 	l, v := &s.ledger, &s.view
 	took, reply, queued := s.lap(), s.batch.reply.Buf[v.start:], v.queued
 	v.queued = nil
@@ -138,9 +139,11 @@ func (s *Session) noteNested(cmd *command, args [][]byte, outcome error) {
 // inScript reports whether a script is running.
 func (s *Session) inScript() bool { return s.host.session != nil }
 
-// restartNested forgets the commands of an attempt at an EXEC or a script.
+// restartNested forgets the commands and the memory of an attempt at an EXEC or a script.
 func (s *Session) restartNested() {
 	s.ledger.nested.clear()
 	s.view.lines = s.view.lines[:s.view.settled]
 	s.host.finished = 0
+	s.calls[0].rest = nil
+	s.host.allowance.memory.Release()
 }

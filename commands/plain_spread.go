@@ -98,7 +98,7 @@ func (p *plain) scan(c *Call, args [][]byte) error {
 	if cursor >= store.End {
 		cursor = 0
 	}
-	return writeScan(c, uint64(cursor), names)
+	return writeScan(c.Reply, uint64(cursor), names)
 }
 
 // broadcast returns the replies, in RESP2, of the other nodes that are up. On

@@ -45,31 +45,31 @@ func (p *plain) exec(c *Call) error {
 		return err
 	}
 	requests, reads := []resp.Request{{[]byte("multi")}}, true
-	for _, r := range q.requests {
-		if cmd := r.command; concernsSession(cmd) {
+	for cmd, args := range q.all() {
+		if concernsSession(cmd) {
 			return fmt.Errorf("EXECABORT Transaction discarded because of: on the plain port, "+
 				"'%s' cannot share a transaction with a command that uses keys", cmd.fullName)
 		}
-		requests = append(requests, p.outbound(r.command, r.args))
-		reads = reads && r.command.flags&readOnly != 0
+		requests = append(requests, p.outbound(cmd, slices.Clone(args)))
+		reads = reads && cmd.flags&readOnly != 0
 	}
 	requests = append(requests, resp.Request{[]byte("exec")})
 
-	selects := func(r request) bool { return r.command.fullName == "select" }
-	if p.watched.ID == 0 && !slices.ContainsFunc(q.requests, selects) {
-		for _, r := range q.requests {
-			p.show(r.command, r.args)
+	selects := func(cmd *command) bool { return cmd.fullName == "select" }
+	if p.watched.ID == 0 && !slices.ContainsFunc(q.rows, selects) {
+		for cmd, args := range q.all() {
+			p.show(cmd, args)
 		}
 		p.forward(reads, requests...)
 		return nil
 	}
 	reply := p.ask(p.errand(p.slot, requests...), reads, p.watched)
 	if results := reply; results.Array() > 0 {
-		for _, r := range q.requests {
-			if selects(r) {
-				_ = p.prepare(r.command, r.args, new(resp.Writer)).run() // the reply has its error
+		for cmd, args := range q.all() {
+			if selects(cmd) {
+				_ = p.prepare(cmd, args, new(resp.Writer)).run() // the reply has its error
 			}
-			p.show(r.command, r.args)
+			p.show(cmd, args)
 		}
 	}
 	return p.pass(reply)

@@ -41,10 +41,35 @@ var (
 // claim binds the transaction to the slot of the keys.
 func (s *Session) claim(keys []*store.Key) error {
 	for _, k := range keys {
-		if s.slot == noSlot {
-			s.slot = k.Slot()
-		} else if k.Slot() != s.slot && s.engine.groups > 1 {
-			return errCrossSlot
+		if err := s.claimSlot(k.Slot()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) claimSlot(n int) error {
+	if s.slot == noSlot {
+		s.slot = n
+	} else if n != s.slot && s.engine.groups > 1 {
+		return errCrossSlot
+	}
+	return nil
+}
+
+// claimShards declares and claims the shards of a queued command. It makes no
+// handles on the keys, which would take ten times as much memory as the queue.
+func (s *Session) claimShards(cmd *command, args [][]byte) error {
+	if cmd.flags&allShards != 0 {
+		s.tx.DeclareAll()
+	}
+	c := &s.calls[s.depth]
+	c.positions = cmd.keys.positions(c.positions[:0], args)
+	for _, i := range c.positions {
+		n := cmd.keys.slot(args[i])
+		s.tx.DeclareShard(n / store.SlotsPerShard)
+		if err := s.claimSlot(n); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -110,7 +135,7 @@ func (s *Session) checkRoute(cmd *command, args [][]byte) error {
 	}
 	defer s.tx.Reset()
 	s.slot = noSlot
-	err := s.claim(s.prepare(cmd, args, &s.batch.reply).keys)
+	err := s.claimShards(cmd, args)
 	if err == nil && s.slot != noSlot && s.plain == nil && s.deputy == nil {
 		_, err = s.engine.Topology.Route(s.slot)
 	}

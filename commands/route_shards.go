@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -40,7 +41,8 @@ func (s *Session) storeOf(shard int) (*store.Store, error) {
 func (c *Call) inShard(shard int, body func()) error {
 	s := c.session
 	if s.depth > 0 {
-		err := s.claimAll()
+		const visitWork = 1 << 10
+		err := cmp.Or(s.claimAll(), c.work(visitWork))
 		if err == nil {
 			body()
 		}

@@ -2,10 +2,13 @@ package commands
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 	"strconv"
 
+	"seep/commands/budget"
+	"seep/resp"
 	"seep/store"
 )
 
@@ -48,6 +51,14 @@ func (o *scanOptions) parse(args [][]byte, of store.Kind) error {
 	return nil
 }
 
+// matches reports whether a name is one that the scan returns.
+func (o *scanOptions) matches(c *Call, name string) (bool, error) {
+	if o.pattern == nil {
+		return true, nil
+	}
+	return glob{o.pattern, c.work}.match(name)
+}
+
 // parseCursor is as lenient as C's strtoull, with which Redis reads a cursor.
 func parseCursor(arg []byte) (uint64, error) {
 	digits, negative := bytes.CutPrefix(skipSpace(arg), []byte("-"))
@@ -64,9 +75,10 @@ func parseCursor(arg []byte) (uint64, error) {
 // scanKeys returns matching keys from the cursor on, and where to go on, or 0.
 func scanKeys(c *Call, cursor store.Cursor, o scanOptions) (names []string, next store.Cursor, err error) {
 	// Patterns can be slow, so they are matched with no shard held.
-	const perVisit = 1024
+	const perVisit, perName = 1024, 32
 	var seen []string
-	for left := o.count; left > 0 && cursor < store.End && err == nil; {
+	memory, held := c.memory(), 0
+	for left := o.count; left > 0 && cursor < store.End; {
 		from := cursor
 		seen, cursor = seen[:0], from.NextShard() // in case another node serves this one
 		err = c.inShard(from.Shard(), func() {
@@ -77,16 +89,24 @@ func scanKeys(c *Call, cursor store.Cursor, o scanOptions) (names []string, next
 				}
 			})
 		})
+		if err != nil {
+			return nil, 0, err
+		}
 		for _, name := range seen {
-			if o.pattern == nil || matchGlob(o.pattern, name) {
+			ok, err := o.matches(c, name)
+			if ok {
 				names = append(names, name)
+				held += perName + len(name)
+			}
+			if err = cmp.Or(err, memory.Hold(budget.Keys, held)); err != nil {
+				return nil, 0, err
 			}
 		}
 	}
 	if cursor >= store.End {
 		cursor = 0
 	}
-	return names, cursor, err
+	return names, cursor, nil
 }
 
 func listKeys(c *Call) error {
@@ -110,11 +130,11 @@ func scan(c *Call) error {
 	if err != nil {
 		return err
 	}
-	return writeScan(c, uint64(next), names)
+	return writeScan(c.Reply, uint64(next), names)
 }
 
-func writeScan(c *Call, next uint64, found []string) error {
-	c.Reply.Array(2)
-	c.Reply.BulkString(strconv.FormatUint(next, 10))
-	return c.Reply.Strings(found...)
+func writeScan(w *resp.Writer, next uint64, found []string) error {
+	w.Array(2)
+	w.BulkString(strconv.FormatUint(next, 10))
+	return w.Strings(found...)
 }

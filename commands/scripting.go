@@ -93,7 +93,7 @@ func runScript(c *Call, s *script.Script, keys int) error {
 	run := func() error {
 		return engine.scripts.Run(c.Reply, script.Job{
 			Script: s, Keys: c.Args[2 : 2+keys], Args: c.Args[2+keys:],
-			Host: host, TimeLimit: engine.Settings.Current().BusyReplyThreshold, Usage: &host.usage,
+			Host: host, TimeLimit: engine.Settings.Current().BusyReplyThreshold, Usage: &host.usage, Memory: c.memory(),
 		})
 	}
 	if s.Flags.Has(script.AllowOOM) {

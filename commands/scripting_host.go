@@ -3,6 +3,7 @@ package commands
 import (
 	"errors"
 
+	"seep/commands/budget"
 	"seep/commands/script"
 	"seep/resp"
 )
@@ -29,6 +30,7 @@ type scriptHost struct {
 	changes, bytes int // that the transaction had before the script
 	largest        int // the most bytes that one command has added
 	reply          resp.Writer
+	allowance      allowance // of the request, whether or not it has a script
 
 	// A transaction may start over, and its scripts go on with what they have used.
 	usage    script.Usage         // of the running script
@@ -37,7 +39,7 @@ type scriptHost struct {
 }
 
 // Call implements script.Host.
-func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
+func (h *scriptHost) Call(args [][]byte, protocol int, timer *script.Timer) ([]byte, error) {
 	h.reply.Rewind(0)
 	h.reply.Proto = protocol
 	cmd, refusal := h.resolve(args)
@@ -45,6 +47,12 @@ func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
 		h.reply.Error(refusal)
 		return h.reply.Buf, nil
 	}
+	if !cmd.isQuick(args) {
+		if err := timer.Check(); err != nil {
+			return nil, err
+		}
+	}
+	h.allowance.timer = timer
 	_, before := h.session.tx.Pending()
 	switch failure, fatal := h.session.nest(cmd, args, &h.reply); {
 	case fatal != nil:
@@ -60,7 +68,7 @@ func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
 	if changes-h.changes > maxScriptChanges || bytes-h.bytes-h.largest > maxScriptBytes {
 		return nil, errScriptChanges
 	}
-	return h.reply.Buf, nil
+	return h.reply.Buf, h.allowance.memory.Hold(budget.Writes, bytes)
 }
 
 // resolve returns the command that a script calls, or else why it cannot.
@@ -84,7 +92,7 @@ func (h *scriptHost) finish(db int, nested *Call) {
 	const keptBytes = 4 << 10
 	h.session.db, nested.Args = db, nil
 	h.session.tx.Forget()
-	h.session = nil
+	h.session, h.allowance.timer = nil, nil
 	h.keepUsage()
 	if cap(h.reply.Buf) > keptBytes {
 		h.reply.Buf = nil

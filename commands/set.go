@@ -63,6 +63,9 @@ func spop(c *Call) error {
 		return nil
 	}
 	for popped := range count {
+		if err := c.work(removalWork); err != nil {
+			return err
+		}
 		name := members.At(rand.IntN(size - popped)).Name
 		c.Reply.Bulk(name)
 		members.Remove(name)

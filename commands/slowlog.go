@@ -79,19 +79,20 @@ func (s *Session) logSlow(cmd *command, args [][]byte, q *queue, took time.Durat
 	}
 	args = cmd.public(args)
 	count := len(args)
-	if cmd.fullName == "exec" && q != nil {
-		count += len(q.requests)
+	for _, arg := range args[:min(count, maxSlowWords)] {
+		e.words = append(e.words, string(shortened(arg, maxSlowWord)))
 	}
-	for i := range min(count, maxSlowWords) {
-		switch {
-		case i == maxSlowWords-1 && count > maxSlowWords:
-			e.words = append(e.words, fmt.Sprintf("... (%d more arguments)", count-i))
-		case i < len(args):
-			e.words = append(e.words, string(shortened(args[i], maxSlowWord)))
-		default:
-			r := q.requests[i-len(args)]
-			e.words = append(e.words, string(shortened(bytes.Join(r.command.public(r.args), []byte(" ")), maxSlowWord)))
+	if cmd.fullName == "exec" && q != nil {
+		count += q.length()
+		for queued, words := range q.all() {
+			if len(e.words) == maxSlowWords {
+				break
+			}
+			e.words = append(e.words, string(shortened(bytes.Join(queued.public(words), []byte(" ")), maxSlowWord)))
 		}
+	}
+	if last := maxSlowWords - 1; count > maxSlowWords {
+		e.words[last] = fmt.Sprintf("... (%d more arguments)", count-last)
 	}
 	s.engine.slowLog.add(e, s.engine.Settings.Current().SlowLogMaxLen)
 }

@@ -1,10 +1,12 @@
 package commands
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+
+	"seep/commands/budget"
 )
 
 var transactionFamily = family{title: "Transactions", group: "transactions", category: "transaction", commands: []command{
@@ -19,32 +21,6 @@ var transactionFamily = family{title: "Transactions", group: "transactions", cat
 	{name: "unwatch", arity: 1, flags: noScript | fast, run: unwatch,
 		summary: "Stops watching keys."},
 }}
-
-// queue is what MULTI has gathered. A nil queue is empty.
-type queue struct {
-	requests []request
-	bytes    int
-	spoiled  bool // a command was rejected, so none may run
-}
-
-type request struct {
-	command *command
-	args    [][]byte
-}
-
-func (q *queue) size() int {
-	if q == nil {
-		return 0
-	}
-	return q.bytes
-}
-
-func (q *queue) length() int {
-	if q == nil {
-		return -1
-	}
-	return len(q.requests)
-}
 
 // reject returns the reason why a request is not run, and spoils the MULTI that it is in.
 // The command is nil if there is none of that name.
@@ -65,7 +41,6 @@ func (s *Session) rejectExec(cmd *command, reason error) error {
 }
 
 func (s *Session) enqueue(cmd *command, args [][]byte) error {
-	const perRequest, perArg = 48, 32
 	if cmd.flags&noMulti != 0 {
 		return s.reject(cmd, errors.New("ERR Command not allowed inside a transaction"))
 	}
@@ -79,16 +54,10 @@ func (s *Session) enqueue(cmd *command, args [][]byte) error {
 	if q.spoiled {
 		return s.batch.reply.Status("QUEUED")
 	}
-	kept := make([][]byte, len(args))
-	q.bytes += perRequest
-	for i, arg := range args {
-		kept[i] = bytes.Clone(arg)
-		q.bytes += perArg + len(arg)
-	}
-	if limit := s.engine.Settings.Current().ClientQueryBufferLimit; int64(q.bytes) > limit {
+	if limit := s.engine.Settings.Current().ClientQueryBufferLimit; int64(q.used+packedSize(args)) > limit {
 		return s.reject(cmd, fmt.Errorf("ERR the transaction is larger than client-query-buffer-limit, %d bytes", limit))
 	}
-	q.requests = append(q.requests, request{cmd, kept})
+	q.add(cmd, args)
 	return s.batch.reply.Status("QUEUED")
 }
 
@@ -119,15 +88,12 @@ func exec(c *Call) error {
 	if q.spoiled {
 		return errors.New("EXECABORT Transaction discarded because of previous errors.")
 	}
-	reply := c.Reply
+	reply, memory := c.Reply, c.memory()
 	declare := func() error {
 		s.watch.Declare(&s.tx)
-		for _, r := range q.requests {
-			if err := s.claim(s.prepare(r.command, r.args, reply).keys); err != nil {
+		for cmd, args := range q.all() {
+			if err := s.claimShards(cmd, args); err != nil {
 				return err
-			}
-			if r.command.flags&allShards != 0 {
-				s.tx.DeclareAll()
 			}
 		}
 		return nil
@@ -137,9 +103,13 @@ func exec(c *Call) error {
 		if s.watch.Broken(&s.tx) {
 			return reply.NullArray()
 		}
-		reply.Array(len(q.requests))
-		for _, r := range q.requests {
-			if _, err := s.nest(r.command, r.args, reply); err != nil {
+		reply.Array(q.length())
+		for cmd, args := range q.all() {
+			if _, err := s.nest(cmd, args, reply); err != nil {
+				return err
+			}
+			_, pending := s.tx.Pending()
+			if err := cmp.Or(memory.Hold(budget.Writes, pending), memory.Hold(budget.Replies, len(reply.Buf))); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"seep/commands/budget"
 	"seep/commands/script/library"
 	"seep/commands/script/lua"
 	"seep/resp"
@@ -17,8 +18,9 @@ import (
 type Host interface {
 	// Call runs one command and returns its reply, an error reply too, in the
 	// given protocol. Neither args nor the reply need outlive the next Call. An
-	// error ends the run past any pcall, and Run returns it as it is.
-	Call(args [][]byte, protocol int) (reply []byte, abort error)
+	// error ends the run past any pcall, and Run returns it as it is. So does
+	// one that the timer has given the command.
+	Call(args [][]byte, protocol int, timer *Timer) (reply []byte, abort error)
 }
 
 // A Job is one run of a script.
@@ -28,22 +30,25 @@ type Job struct {
 	Host       Host
 	TimeLimit  time.Duration // 0 for none
 	Usage      *Usage        // the same for each run of one call; Run adds to it
+	Memory     *budget.Share // of the request; Run counts the Lua values and the result in it
 }
 
 // Engine runs scripts, any number at once.
 type Engine struct {
 	Cache
+	// Memory is what the scripts share with the other requests of their node.
+	Memory budget.Pool
 
 	logger  *slog.Logger
 	runners sync.Pool
-	held    atomic.Int64 // bytes, in all the runs
-	busy    atomic.Int64 // runs that have lasted long enough to be polled
+	started time.Time
+	busy    atomic.Int64 // runs that have lasted long enough to be killed
 	kills   atomic.Int64
 }
 
 // New returns an Engine with no scripts. What they log goes to logger.
 func New(logger *slog.Logger) *Engine {
-	e := &Engine{logger: logger}
+	e := &Engine{logger: logger, started: time.Now()}
 	e.runners.New = func() any { return newRunner(e) }
 	return e
 }
@@ -99,7 +104,8 @@ func newRunner(e *Engine) *runner {
 }
 
 func (r *runner) run(w *resp.Writer, job Job) error {
-	r.job, r.protocol, r.governor = job, 2, governor{engine: r.engine, limit: job.TimeLimit, usage: job.Usage}
+	r.job, r.protocol = job, 2
+	r.governor = governor{Timer: Timer{engine: r.engine, limit: job.TimeLimit, usage: job.Usage}, memory: job.Memory}
 	defer r.finish()
 
 	s, start := r.state, len(w.Buf)
@@ -107,7 +113,7 @@ func (r *runner) run(w *resp.Writer, job Job) error {
 		r.setList(keysName, job.Keys)
 		r.setList(argvName, job.Args)
 		result := s.Call(s.Function(job.Script.program))
-		writer := resultWriter{s: s, w: w, start: start, protocol: r.protocol}
+		writer := resultWriter{s: s, w: w, start: start, protocol: r.protocol, memory: job.Memory}
 		writer.value(result, 0)
 	})
 	if raised, ok := errors.AsType[*lua.Error](err); ok {
@@ -118,6 +124,9 @@ func (r *runner) run(w *resp.Writer, job Job) error {
 	}
 	if err != nil {
 		w.Rewind(start)
+	}
+	if refusal, ok := errors.AsType[*budget.Refusal](err); ok {
+		return Stopped("%s", refusal.Reason)
 	}
 	return err
 }
@@ -153,5 +162,5 @@ func (r *runner) finish() {
 	r.state.SetGlobal(argvName, lua.Nil)
 	r.state.Reset()
 	r.command.shrink()
-	r.job = Job{}
+	r.job, r.governor = Job{}, governor{}
 }

@@ -10,13 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"seep/commands/budget"
 	"seep/resp"
 )
 
 // hostFunc is a Host that does what a test says.
 type hostFunc func(args [][]byte) ([]byte, error)
 
-func (f hostFunc) Call(args [][]byte, _ int) ([]byte, error) { return f(args) }
+func (f hostFunc) Call(args [][]byte, _ int, _ *Timer) ([]byte, error) { return f(args) }
 
 var agreeable = hostFunc(func([][]byte) ([]byte, error) { return []byte("+OK\r\n"), nil })
 
@@ -33,6 +34,8 @@ func run(t testing.TB, e *Engine, source string, job Job) (string, error) {
 		job.Host = agreeable
 	}
 	job.Usage = cmp.Or(job.Usage, new(Usage))
+	job.Memory = &budget.Share{Pool: &e.Memory}
+	defer job.Memory.Release()
 	const earlier = "+EARLIER\r\n"
 	w := resp.Writer{Buf: []byte(earlier), Proto: 2}
 	err = e.Run(&w, job)
@@ -48,7 +51,7 @@ func wantStopped(t *testing.T, e *Engine, source string, limit time.Duration, re
 	if reply, err := run(t, e, source, Job{TimeLimit: limit}); err == nil || !strings.Contains(err.Error(), reason) {
 		t.Errorf("%.120s\ngot %.80q, %v; want it stopped with %q", source, reply, err, reason)
 	}
-	if held, busy := e.held.Load(), e.busy.Load(); held != 0 || busy != 0 {
+	if held, busy := e.Memory.Held(), e.busy.Load(); held != 0 || busy != 0 {
 		t.Errorf("%.120s\nleft %d bytes held and %d runs busy", source, held, busy)
 	}
 }
@@ -199,7 +202,7 @@ func TestRunningScriptsShareAMemoryLimit(t *testing.T) {
 		_, err := run(t, e, hog, Job{Host: host})
 		return []byte("+OK\r\n"), err
 	}
-	if _, err := host(nil); !errors.Is(err, errSharedMemory) || started != 5 {
+	if _, err := host(nil); err == nil || !strings.Contains(err.Error(), "together need more than 256 MB") || started != 5 {
 		t.Errorf("script %d ended with %v; want the fifth to be refused", started, err)
 	}
 }
@@ -208,7 +211,7 @@ func TestBuffersOfCommandsCountAsShared(t *testing.T) {
 	const size = 8 << 20
 	e := newEngine()
 	host := hostFunc(func(args [][]byte) ([]byte, error) {
-		if held := e.held.Load(); string(args[0]) == "ping" && held < 2*size {
+		if held := e.Memory.Held(); string(args[0]) == "ping" && held < 2*size {
 			t.Errorf("%d bytes count as held", held)
 		}
 		return append(make([]byte, 0, size), "+OK\r\n"...), nil
@@ -343,10 +346,11 @@ func BenchmarkGCRA(b *testing.B) {
 	}
 	sha, w := []byte(script.SHA), resp.Writer{Proto: 2}
 	job := Job{
-		Usage: new(Usage),
-		Keys:  [][]byte{[]byte("rate:user:12345")},
-		Args:  [][]byte{[]byte("100"), []byte("100"), []byte("60"), []byte("1")},
-		Host:  hostFunc(func(args [][]byte) ([]byte, error) { return replies[args[0][0]], nil }),
+		Usage:  new(Usage),
+		Memory: &budget.Share{Pool: &e.Memory},
+		Keys:   [][]byte{[]byte("rate:user:12345")},
+		Args:   [][]byte{[]byte("100"), []byte("100"), []byte("60"), []byte("1")},
+		Host:   hostFunc(func(args [][]byte) ([]byte, error) { return replies[args[0][0]], nil }),
 	}
 	b.ReportAllocs()
 	for b.Loop() {

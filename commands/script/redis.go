@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha1"
 	"encoding/hex"
@@ -70,11 +71,13 @@ func (r *runner) callHost(s *lua.State) (reply lua.Value, failed bool) {
 		return errorTable(s, "ERR Lua redis lib command arguments must be strings or integers").Value(), true
 	}
 	s.Work(commandWork)
-	encoded, err := r.job.Host.Call(r.command.args, r.protocol)
+	encoded, err := r.job.Host.Call(r.command.args, r.protocol, &r.Timer)
+	if err = cmp.Or(err, r.Timer.err); err == nil {
+		err = r.holdBuffers(cap(r.command.bytes) + cap(encoded))
+	}
 	if err != nil {
 		s.Abort(err)
 	}
-	r.buffers = cap(r.command.bytes) + cap(encoded)
 	reader := replyReader{s, r.protocol, encoded}
 	return reader.value(), encoded[0] == '-'
 }

@@ -3,6 +3,7 @@ package script
 import (
 	"strings"
 
+	"seep/commands/budget"
 	"seep/commands/script/library"
 	"seep/commands/script/lua"
 	"seep/resp"
@@ -14,6 +15,7 @@ type resultWriter struct {
 	w        *resp.Writer
 	start    int // of the reply in w
 	protocol int // the script's, not the client's
+	memory   *budget.Share
 }
 
 var lineEnds = strings.NewReplacer("\r", " ", "\n", " ")
@@ -37,6 +39,9 @@ func (r *resultWriter) value(v lua.Value, depth int) {
 	// A small value can make a huge reply, by holding one table many times.
 	if len(r.w.Buf)-r.start > MaxMemory {
 		err = errResultSize
+	}
+	if err == nil {
+		err = r.memory.Hold(budget.Replies, len(r.w.Buf))
 	}
 	if err != nil {
 		r.s.Abort(err)

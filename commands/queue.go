@@ -1,0 +1,112 @@
+package commands
+
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+
+	"seep/varint"
+)
+
+// queue is the commands that MULTI has gathered. A nil queue is empty.
+//
+// The commands are packed, since a slice for each word would take several times
+// what the client sent. They lie in chunks, so that growing copies nothing.
+//
+//	uvarint     the command's place in rows
+//	uvarint     the number of words
+//	uvarint, n  each word
+type queue struct {
+	rows    []*command // the different commands in the queue
+	chunks  [][]byte   // each holds whole commands
+	count   int
+	used    int  // bytes in the chunks
+	room    int  // bytes that the chunks take
+	spoiled bool // a command was rejected, so none may run
+}
+
+// size returns the memory that the queue takes.
+func (q *queue) size() int {
+	if q == nil {
+		return 0
+	}
+	return q.room
+}
+
+// length returns the number of commands, or -1 outside MULTI.
+func (q *queue) length() int {
+	if q == nil {
+		return -1
+	}
+	return q.count
+}
+
+// packedSize returns the most bytes that a command takes in a queue.
+func packedSize(args [][]byte) int {
+	size := 2 * binary.MaxVarintLen32
+	for _, arg := range args {
+		size += binary.MaxVarintLen32 + len(arg)
+	}
+	return size
+}
+
+// add appends a copy of a command.
+func (q *queue) add(cmd *command, args [][]byte) {
+	row := slices.Index(q.rows, cmd)
+	if row < 0 {
+		row = len(q.rows)
+		q.rows = append(q.rows, cmd)
+	}
+	chunk := q.chunkFor(packedSize(args))
+	packed := binary.AppendUvarint(*chunk, uint64(row))
+	packed = binary.AppendUvarint(packed, uint64(len(args)))
+	for _, arg := range args {
+		packed = varint.AppendBytes(packed, arg)
+	}
+	q.used += len(packed) - len(*chunk)
+	q.count++
+	*chunk = packed
+}
+
+// chunkFor returns the last chunk, which is a new one unless the old has room for size more bytes.
+func (q *queue) chunkFor(size int) *[]byte {
+	const smallest, largest, leastCommands = 256, 64 << 10, 8
+	last := len(q.chunks) - 1
+	if last < 0 || cap(q.chunks[last])-len(q.chunks[last]) < size {
+		// A chunk is for one command or for many, so that little of it is left over.
+		if usual := min(max(q.room, smallest), largest); size <= max(usual/leastCommands, smallest) {
+			size = usual
+		}
+		q.chunks = append(q.chunks, make([]byte, 0, size))
+		q.room += size
+		last++
+	}
+	return &q.chunks[last]
+}
+
+// all yields the commands in order. The words last as long as the queue, but the
+// slice that lists them is used again for the next command.
+func (q *queue) all() iter.Seq2[*command, [][]byte] {
+	return func(yield func(*command, [][]byte) bool) {
+		var args [][]byte
+		for _, packed := range q.chunks {
+			number := func() int {
+				n, size := binary.Uvarint(packed)
+				packed = packed[size:]
+				return int(n)
+			}
+			for len(packed) > 0 {
+				cmd := q.rows[number()]
+				words := number()
+				args = slices.Grow(args[:0], max(words, 8))[:words]
+				for i := range args {
+					size := number()
+					args[i], packed = packed[:size:size], packed[size:]
+				}
+				if !yield(cmd, args) {
+					return
+				}
+			}
+		}
+	}
+}

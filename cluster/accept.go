@@ -9,6 +9,7 @@ import (
 
 	"seep/cluster/roster"
 	"seep/cluster/transport"
+	"seep/store"
 )
 
 // What a node may dial another for.
@@ -22,7 +23,10 @@ const (
 )
 
 func (c *Cluster) hello(purpose string, to roster.ID) transport.Hello {
-	return transport.Hello{Purpose: purpose, Cluster: c.roster.Cluster, From: uint64(c.id), To: uint64(to)}
+	return transport.Hello{
+		Purpose: purpose, Cluster: c.roster.Cluster, From: uint64(c.id), To: uint64(to),
+		Reads: store.Format, Writes: c.format(),
+	}
 }
 
 // maxStrangers bounds a listener's connections that have yet to prove that they
@@ -60,11 +64,11 @@ func (c *Cluster) accept(l net.Listener) {
 func (c *Cluster) admit(hello transport.Hello) (talk func(*transport.Conn) error, err error) {
 	switch hello.Purpose {
 	case purposeGreeting:
-		return func(conn *transport.Conn) error { return conn.WriteJSON(c.greeting()) }, nil
+		return func(conn *transport.Conn) error { return conn.WriteJSON(c.greeting()) }, c.checkReader(hello.Reads)
 	case purposePetition:
-		return c.hearPetition, nil
+		return c.hearPetition, c.checkReader(hello.Reads)
 	case purposeRoster:
-		return c.hearRoster, nil
+		return c.hearRoster, nil // from any build, or an older one could not learn of its removal
 	}
 	var p *peer
 	err = errStopped
@@ -73,7 +77,7 @@ func (c *Cluster) admit(hello transport.Hello) (talk func(*transport.Conn) error
 	case err != nil:
 		return nil, err
 	case hello.Purpose == purposeLink:
-		return p.listen, nil
+		return func(conn *transport.Conn) error { return p.listen(conn, max(hello.Reads, firstFormat)) }, nil
 	case hello.Purpose == purposeSnapshot:
 		return p.receiveSnapshot, nil
 	case hello.Purpose == purposeRelay:
@@ -91,6 +95,21 @@ func (c *Cluster) recognize(hello transport.Hello) (*peer, error) {
 	case hello.Cluster != c.roster.Cluster || p == nil:
 		return nil, fmt.Errorf("%v is not a member of cluster %s", roster.ID(hello.From), c.roster.Cluster)
 	default:
-		return p, nil
+		return p, p.agreeOnFormat(hello)
 	}
+}
+
+// agreeOnFormat refuses a peer that cannot read what this node writes, and takes
+// on the format of one that is ahead.
+func (p *peer) agreeOnFormat(hello transport.Hello) error {
+	c := p.cluster
+	refusal := c.checkReader(hello.Reads)
+	wasOutdated := p.outdated.Swap(refusal != nil)
+	if refusal == nil {
+		return c.raiseFormat(hello.Writes)
+	}
+	if !wasOutdated {
+		c.opts.Logger.Warn("a node is refused until it is upgraded, as it does not read the cluster's format", "node", p.id, "address", p.bus, "format", c.format())
+	}
+	return refusal
 }

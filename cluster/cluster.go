@@ -16,6 +16,9 @@
 // proposes that batch (leader.go), Raft has it written (writer.go) and sent
 // (peer.go), and once it is committed (group.go) the journal lets the reply go.
 //
+// Nodes of different versions share a cluster. What an older one cannot read
+// has to wait for [Cluster.Require] (format.go).
+//
 // docs/cluster.md describes the behaviour and the files, and
 // docs/cluster-operations.md how nodes come and go.
 package cluster
@@ -165,7 +168,7 @@ func (c *Cluster) release() (err error) {
 }
 
 func (c *Cluster) newReplica() *replica.Replica {
-	return replica.New(replica.Options{Dir: c.dir, Clock: c.opts.Clock, Memory: c.opts.Memory, Wheel: c.opts.Wheel})
+	return replica.New(replica.Options{Dir: c.dir, Clock: c.opts.Clock, Memory: c.opts.Memory, Wheel: c.opts.Wheel, Format: c.format})
 }
 
 func (c *Cluster) tickInterval() time.Duration { return c.timeout / electionTicks }

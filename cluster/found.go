@@ -12,6 +12,7 @@ import (
 
 	"seep/cluster/raftlog"
 	"seep/cluster/roster"
+	"seep/store"
 )
 
 // found waits until every node in cluster-peers has told its ID. All of them
@@ -62,6 +63,7 @@ func (c *Cluster) canvass() (*roster.Roster, error) {
 	asking.Wait()
 
 	var members []roster.Member
+	format := store.Format // the newest that all of them read
 	for i, g := range greetings {
 		if g.Charter != nil {
 			return c.checkCharter(addresses[i], g.Charter)
@@ -75,11 +77,14 @@ func (c *Cluster) canvass() (*roster.Roster, error) {
 			errs[i] = fmt.Errorf("%s: %w", addresses[i], errs[i])
 		}
 		members = append(members, founder(g.ID, addresses[i], g.Announced))
+		format = min(format, g.Reads)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return c.checkCharter(addresses[0], roster.Found(members, settings.ClusterGroups, settings.ClusterReplicas).Encode())
+	charter := roster.Found(members, settings.ClusterGroups, settings.ClusterReplicas)
+	charter.Format = format
+	return c.checkCharter(addresses[0], charter.Encode())
 }
 
 // checkCharter stops the node if the charter of the cluster at an address does not name it.
@@ -134,7 +139,7 @@ func firstUpdates(charter *roster.Roster, self roster.ID) (updates []raftlog.Upd
 // begin makes the node a member, on disk too.
 func (c *Cluster) begin(charter *roster.Roster) error {
 	self := *c.identity.Load()
-	self.Charter = charter.Encode()
+	self.Charter, self.Format = charter.Encode(), max(charter.Format, firstFormat)
 	updates, logs := firstUpdates(charter, c.id), make(map[int]*raftlog.Group)
 	for _, u := range updates {
 		logs[u.Group] = raftlog.NewGroup()

@@ -13,6 +13,7 @@ import (
 	"seep/cluster/roster"
 	"seep/cluster/transport"
 	"seep/config"
+	"seep/store"
 )
 
 // greeting is what a node tells anyone who knows the secret.
@@ -20,6 +21,7 @@ type greeting struct {
 	ID        roster.ID
 	Announced roster.Announced
 	Terms     string          // the settings on which founders have to agree
+	Reads     int             `json:",omitempty"` // the newest format
 	Charter   json.RawMessage `json:",omitempty"`
 }
 
@@ -27,7 +29,7 @@ func (c *Cluster) greeting() greeting {
 	s := c.opts.Settings.Current()
 	terms := fmt.Sprintf("cluster-peers %s, cluster-groups %d, cluster-replicas %d",
 		strings.Join(slices.Sorted(slices.Values(s.ClusterPeers)), ","), s.ClusterGroups, s.ClusterReplicas)
-	return greeting{ID: c.id, Announced: c.announced, Terms: terms, Charter: c.identity.Load().Charter}
+	return greeting{ID: c.id, Announced: c.announced, Terms: terms, Reads: store.Format, Charter: c.identity.Load().Charter}
 }
 
 func announcedBy(s *config.Settings) roster.Announced {
@@ -46,7 +48,8 @@ func (c *Cluster) greet(address string) (greeting, error) {
 }
 
 func (c *Cluster) greetBus(bus string) (g greeting, err error) {
-	err = c.network.Dial(c.ctx, bus, transport.Hello{Purpose: purposeGreeting}, func(conn *transport.Conn) error { return conn.ReadJSON(&g) })
+	hello := transport.Hello{Purpose: purposeGreeting, Reads: store.Format}
+	err = c.network.Dial(c.ctx, bus, hello, func(conn *transport.Conn) error { return conn.ReadJSON(&g) })
 	if err != nil {
 		return greeting{}, err
 	}

@@ -8,16 +8,14 @@ import (
 	"seep/cluster/roster"
 	"seep/persist"
 	"seep/persist/disk"
+	"seep/store"
 )
 
-// format is the version of the identity file, of the log's records and of the
-// entries in them. The effects in those have a version of their own.
-const format = 1
-
 // identity is what makes a directory a node's. It is written before any other
-// file, and again once the log has the groups that the node was founded with.
+// file, again once the log has the groups that the node was founded with, and
+// whenever the cluster's format rises.
 type identity struct {
-	Format  int
+	Format  int // no file in the directory holds anything newer
 	Node    roster.ID
 	Port    int             // for clients, when the directory was made
 	Charter json.RawMessage `json:",omitempty"` // the first roster that names the node
@@ -33,17 +31,26 @@ func readIdentity(dir *disk.Dir) (*identity, error) {
 	}
 	self := new(identity)
 	switch err := json.Unmarshal(encoded, self); {
-	case err != nil || self.Node == 0:
+	case err != nil || self.Node == 0 || self.Format < firstFormat:
 		return nil, dir.Damaged(persist.ClusterFile, "it cannot be decoded")
-	case self.Format > format:
-		return nil, fmt.Errorf("%s: %w", dir.Path(persist.ClusterFile), disk.ErrNewer)
+	case self.Format > store.Format:
+		return nil, newerFormat(dir.Path(persist.ClusterFile), self.Format)
 	case self.Recovering:
 		return nil, fmt.Errorf("the recovery into %s was cut short: empty it, and run seep cluster recover again", dir.Path(""))
 	}
 	return self, nil
 }
 
+func newerFormat(what string, format int) error {
+	return fmt.Errorf("%s has format %d, and this build reads up to %d: %w", what, format, store.Format, disk.ErrNewer)
+}
+
+// writeIdentity refuses a format that this build does not read, so that a node
+// in a newer cluster stops before it stores anything from there.
 func writeIdentity(dir *disk.Dir, self *identity) error {
+	if self.Format > store.Format {
+		return newerFormat("the cluster", self.Format)
+	}
 	encoded, err := json.Marshal(self)
 	if err != nil {
 		return err

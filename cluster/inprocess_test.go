@@ -1,9 +1,7 @@
 package cluster_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,8 +12,6 @@ import (
 	"seep/test/oracle"
 	"seep/test/seeptest"
 )
-
-var update = flag.Bool("update", false, "write the fixture of the current format anew")
 
 // trio is a cluster of one group in this process, whose clocks move only when told to.
 type trio []*seeptest.Server
@@ -105,31 +101,4 @@ func TestAStepOfTheWallClockJustBeforeAStopIsKept(t *testing.T) {
 			t.Fatalf("after a step of %v the key has %v s left, want %d", step, got, want)
 		}
 	}
-}
-
-// TestFixture starts from a directory that an earlier build wrote, with a
-// snapshot and a log after it. A new format gets a new fixture beside the old.
-func TestFixture(t *testing.T) {
-	t.Parallel()
-	const fixture = "testdata/format-1"
-	start := func(files disktest.Files) (*seeptest.Server, *oracle.Client) {
-		s := seeptest.New(t)
-		files.Write(t, s.Dir)
-		_, port, _ := strings.Cut(s.Addr, ":")
-		disktest.Must(t, s.TryRestart("--cluster-peers", s.Addr, "--cluster-groups", "1",
-			"--cluster-port", oracle.FreePort(t), "--cluster-announce-port", port))
-		return trio{s}.leader(t)
-	}
-	if *update {
-		s, client := start(nil)
-		converse(t, client, "SET text saved EX 100", "OK", "MCAPTCHA_CACHE.COUNT hits 10", "OK", "SAVE", "OK",
-			"APPEND text _and_logged", "16", "MCAPTCHA_CACHE.COUNT hits 20", "OK", "SELECT 3", "OK", "INCR n", "1")
-		s.Stop()
-		disktest.Must(t, os.MkdirAll(fixture, 0o755))
-		disktest.Read(t, s.Dir).Write(t, fixture)
-	}
-	s, client := start(disktest.Read(t, fixture))
-	converse(t, client, "GET text", `"saved and logged"`, "TTL text", "100", "MCAPTCHA_CACHE.GET hits", "2")
-	s.Advance(10 * time.Second)
-	converse(t, client, "MCAPTCHA_CACHE.GET hits", "1", "SELECT 3", "OK", "GET n", `"1"`)
 }

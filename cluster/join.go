@@ -10,6 +10,7 @@ import (
 
 	"seep/cluster/roster"
 	"seep/config"
+	"seep/store"
 )
 
 // join asks the member at cluster-join to have this node admitted. It returns
@@ -43,7 +44,7 @@ func (c *Cluster) join() (charter *roster.Roster, err error) {
 		return nil, err
 	}
 	self := roster.Member{ID: c.id, Host: ownHost(settings, local), Port: settings.ClientPort(), Announced: c.announced}
-	r, err := c.submit(bus, petition{Join: &self})
+	r, err := c.submit(bus, petition{Join: &self, Reads: store.Format})
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,6 @@ import (
 	"seep/config"
 	"seep/persist"
 	"seep/persist/disk"
-	"seep/store"
 )
 
 // load finds the node's place from its directory.
@@ -36,7 +35,7 @@ func (c *Cluster) load(settings *config.Settings) (err error) {
 	if self.Charter != nil && !persist.HoldsData(settings.Dir) {
 		return c.lost(c.dir.Damaged("", "the log is missing"))
 	}
-	if c.log, logs, err = raftlog.Open(c.dir, store.Format, segmentSize); err != nil {
+	if c.log, logs, err = raftlog.Open(c.dir, uint32(self.Format), segmentSize); err != nil {
 		c.log = nil
 		return c.lost(err)
 	}
@@ -84,7 +83,7 @@ func (c *Cluster) loadIdentity(settings *config.Settings) (*identity, error) {
 		return nil, fmt.Errorf("%s holds the data of a lone node, which a cluster would not serve: "+
 			"start without cluster-peers and cluster-join, or choose an empty dir", settings.Dir)
 	}
-	self = &identity{Format: format, Node: roster.NewID(), Port: settings.ClientPort()}
+	self = &identity{Format: firstFormat, Node: roster.NewID(), Port: settings.ClientPort()}
 	return self, writeIdentity(c.dir, self)
 }
 

@@ -118,6 +118,7 @@ func (c *Cluster) tick() {
 	}
 	if c.ticks%electionTicks == 0 {
 		c.report()
+		c.proposeFormat()
 		c.amendRoster()
 		c.finishRemovals()
 	}

@@ -12,12 +12,17 @@ import (
 // readRoster takes in a roster that is committed, and dials its members.
 func (c *Cluster) readRoster(encoded []byte) error {
 	r, err := roster.Decode(encoded)
-	if err != nil || c.roster != nil && (r.Version <= c.roster.Version || r.Cluster != c.roster.Cluster) {
+	if err != nil || c.roster != nil && r.Cluster != c.roster.Cluster {
 		return err
 	}
-	if _, ok := r.Member(c.id); !ok {
+	known := c.roster != nil && r.Version <= c.roster.Version
+	if _, ok := r.Member(c.id); !ok && !known {
 		c.stop(errRemoved)
 		return nil
+	}
+	// A known version counts too: an older build may have passed it on without its format.
+	if err := c.raiseFormat(r.Format); err != nil || known {
+		return err
 	}
 	c.roster, c.changed = r, true
 	for _, member := range r.Members {
@@ -96,6 +101,9 @@ func (c *Cluster) proposeRoster(next *roster.Roster) {
 	g.advance()
 	last, _ := g.log.LastIndex()
 	if g.store != nil && g.handed == last && next.Version == c.roster.Version+1 {
+		if format := c.format(); format > firstFormat {
+			next.Format = max(next.Format, format) // an older build may have dropped it
+		}
 		_ = g.raft.Propose(replica.Note(next.Encode()))
 	}
 }

@@ -18,15 +18,17 @@ import (
 const (
 	frameRaft   = iota + 1 // the group in 2 bytes, then a Raft message
 	frameReport            // a report in JSON
+	frameFormat            // the format of the frames that follow, in 1 byte; never sent for the first
 )
 
 var errMalformed = errors.New("a frame is malformed")
 
-// message is a decoded frame: a Raft message for a group, a report, or neither.
+// message is a decoded frame: a Raft message for a group, a report, a format, or none of them.
 type message struct {
 	group  int
 	raft   *pb.Message
 	report *report
+	format int
 }
 
 // appendRaft leaves out the sender and the receiver, which the link implies.
@@ -49,6 +51,8 @@ func decodeMessage(frame []byte, from, to roster.ID) (m message, err error) {
 	case frame[0] == frameReport:
 		m.report = new(report)
 		return m, json.Unmarshal(frame[1:], m.report)
+	case frame[0] == frameFormat && len(frame) == 2:
+		return message{format: int(frame[1])}, nil
 	case frame[0] != frameRaft || len(frame) < 3:
 		return m, errMalformed
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
@@ -21,8 +22,13 @@ type peer struct {
 	link    *transport.Link
 	hangUp  context.CancelFunc
 	frames  []byte // to send at the end of this turn of the loop
+	format  int    // that frames has announced
+
+	// outdated is set while its build is refused. It would hang up on every link, so none is dialled.
+	outdated atomic.Bool
 
 	inbound *transport.Conn // the newest connection that it has dialled
+	reads   int             // the newest format that it reads, as it said then
 	up      bool
 	since   int // the tick at which up last changed
 	heard   int // the tick of its last frame
@@ -40,6 +46,9 @@ func (p *peer) connect(bus string) {
 	p.bus, p.link, p.hangUp = bus, link, hangUp
 	c.running.Go(func() {
 		for told := (complaints{}); ctx.Err() == nil; c.pause(c.tickInterval()) {
+			if p.outdated.Load() {
+				continue
+			}
 			err := c.network.Dial(ctx, bus, hello, func(conn *transport.Conn) error {
 				clear(told)
 				return link.Pump(conn, func() { c.post(c.report) })
@@ -66,8 +75,19 @@ func (told complaints) isNew(err error) bool {
 	return !known
 }
 
+// queue adds a frame to those for the peer. Each write announces its format,
+// since a link may lose any earlier one. A build that knows only the first
+// format hangs up at that frame, before it has taken anything that it cannot read.
+func (p *peer) queue(fill func([]byte) []byte) {
+	if format := p.cluster.format(); format > max(p.format, firstFormat) {
+		p.frames = transport.AppendFrame(p.frames, func(b []byte) []byte { return append(b, frameFormat, byte(format)) })
+		p.format = format
+	}
+	p.frames = transport.AppendFrame(p.frames, fill)
+}
+
 func (p *peer) send(group int, m *pb.Message) {
-	p.frames = transport.AppendFrame(p.frames, func(b []byte) []byte { return appendRaft(b, group, m) })
+	p.queue(func(b []byte) []byte { return appendRaft(b, group, m) })
 }
 
 // flush sends all that has gathered in one write. Raft makes up for what is lost.
@@ -81,22 +101,23 @@ func (p *peer) flush() {
 			g.raft.ReportUnreachable(uint64(p.id))
 		}
 	}
+	p.format = 0
 	if p.frames = p.frames[:0]; cap(p.frames) > keptBytes {
 		p.frames = nil
 	}
 }
 
 func (p *peer) tick() {
-	p.frames = transport.AppendFrame(p.frames, func(b []byte) []byte { return b })
+	p.queue(func(b []byte) []byte { return b })
 	if p.cluster.ticks-p.heard > electionTicks {
 		p.setUp(false)
 	}
 }
 
-// listen passes on what a peer's link sends.
-func (p *peer) listen(conn *transport.Conn) error {
+// listen passes on what a peer's link sends. Reads is the newest format that the peer reads.
+func (p *peer) listen(conn *transport.Conn, reads int) error {
 	c := p.cluster
-	c.post(func() { p.inbound = conn })
+	c.post(func() { p.inbound, p.reads, c.reroute = conn, reads, true })
 	defer c.post(func() {
 		if p.inbound == conn {
 			p.setUp(false)
@@ -112,10 +133,10 @@ func (p *peer) listen(conn *transport.Conn) error {
 			together := messages
 			messages = nil
 			c.post(func() {
-				if c.peers[p.id] == p {
+				if c.peers[p.id] == p && reads >= c.format() {
 					p.receive(together)
 				} else {
-					conn.Close() // it will dial again, and learn that it has been removed
+					conn.Close() // it will dial again, and learn that it has been removed or is too old
 				}
 			})
 		}
@@ -128,7 +149,11 @@ func (p *peer) receive(messages []message) {
 	c := p.cluster
 	p.heard = c.ticks
 	for _, m := range messages {
-		if m.report != nil {
+		if m.format != 0 {
+			if c.raiseFormat(m.format) != nil {
+				return
+			}
+		} else if m.report != nil {
 			p.takeReport(m.report)
 		} else if g := c.group(m.group); g != nil && m.raft != nil {
 			g.step(m.raft)

@@ -9,6 +9,7 @@ import (
 
 	"seep/cluster/roster"
 	"seep/cluster/transport"
+	"seep/store"
 )
 
 // petition asks for a change of members. Any member takes one, and passes it on
@@ -16,6 +17,7 @@ import (
 // which the roster alone shows, so it is safe to lose or to send twice.
 type petition struct {
 	Join      *roster.Member `json:",omitempty"`
+	Reads     int            `json:",omitempty"` // the newest format that the node that joins reads
 	Remove    roster.ID      `json:",omitempty"`
 	Forwarded bool           `json:",omitempty"`
 }
@@ -101,7 +103,8 @@ func (c *Cluster) submit(bus string, p petition) (r ruling, err error) {
 
 // exchange sends one value to a node's cluster port, and reads one back.
 func (c *Cluster) exchange(bus, purpose string, question, answer any) error {
-	return c.network.Dial(c.ctx, bus, transport.Hello{Purpose: purpose, From: uint64(c.id)}, func(conn *transport.Conn) error {
+	hello := transport.Hello{Purpose: purpose, From: uint64(c.id), Reads: store.Format}
+	return c.network.Dial(c.ctx, bus, hello, func(conn *transport.Conn) error {
 		if err := conn.WriteJSON(question); err != nil {
 			return err
 		}
@@ -114,7 +117,7 @@ func (c *Cluster) rule(p petition) ruling {
 	var next *roster.Roster
 	var err error
 	if p.Join != nil {
-		next, err = c.planJoin(*p.Join)
+		next, err = c.planJoin(*p.Join, p.Reads)
 	} else {
 		next, err = c.planRemoval(p.Remove)
 	}
@@ -132,7 +135,11 @@ func (c *Cluster) rule(p petition) ruling {
 }
 
 // planJoin returns nil for a node that is a member already.
-func (c *Cluster) planJoin(m roster.Member) (*roster.Roster, error) {
+func (c *Cluster) planJoin(m roster.Member, reads int) (*roster.Roster, error) {
+	// The member that took the petition may not have known the format yet.
+	if err := c.checkReader(reads); err != nil {
+		return nil, err
+	}
 	if _, ok := c.roster.Member(m.ID); ok {
 		return nil, nil
 	}

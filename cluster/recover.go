@@ -35,6 +35,7 @@ type survivor struct {
 	dir        *disk.Dir
 	log        *raftlog.Group
 	term, last uint64 // of its last entry
+	format     int    // of the directory
 }
 
 // Recover makes the directory of a new cluster of one node, which has the given
@@ -43,6 +44,8 @@ type survivor struct {
 // Each group is taken from the replica that Raft would elect, with all of its
 // log: a node cannot tell which of its last entries were acknowledged. The node
 // and the cluster get new IDs, so no old node can take part or mislead them.
+// The new directory has the newest format among the old, so any build that
+// reads those can start on it.
 func Recover(s *config.Settings, from []string, allowMissing bool) (groups []Recovered, err error) {
 	if len(s.ClusterPeers) != 1 {
 		return nil, errors.New("cluster-peers has to be the one address of the node that will start on the new directory")
@@ -110,7 +113,7 @@ func survey(dir *disk.Dir, best map[int]survivor) (charter *roster.Roster, err e
 		last, _ := log.LastIndex()
 		term, _ := log.Term(last)
 		if rival := best[number]; cmp.Or(cmp.Compare(term, rival.term), cmp.Compare(last, rival.last)) > 0 {
-			best[number] = survivor{dir, log, term, last}
+			best[number] = survivor{dir, log, term, last, self.Format}
 		}
 	}
 	return roster.Decode(self.Charter)
@@ -127,11 +130,17 @@ func refound(s *config.Settings, best map[int]survivor) (err error) {
 	if err := checkUnused(s.Dir); err != nil { // again, now that it is locked
 		return err
 	}
-	self := &identity{Format: format, Node: roster.NewID(), Port: s.ClientPort(), Recovering: true}
+	self := &identity{Format: firstFormat, Node: roster.NewID(), Port: s.ClientPort(), Recovering: true}
+	for _, replica := range best {
+		self.Format = max(self.Format, replica.format)
+	}
 	if err := writeIdentity(dir, self); err != nil {
 		return err
 	}
 	charter := roster.Found([]roster.Member{founder(self.Node, s.ClusterPeers[0], announcedBy(s))}, s.ClusterGroups, s.ClusterReplicas)
+	if self.Format > firstFormat {
+		charter.Format = self.Format
+	}
 	updates := firstUpdates(charter, self.Node)
 	for number := range charter.Groups() {
 		if replica, ok := best[number]; ok {
@@ -140,7 +149,7 @@ func refound(s *config.Settings, best map[int]survivor) (err error) {
 			}
 		}
 	}
-	log, _, err := raftlog.Open(dir, store.Format, segmentSize)
+	log, _, err := raftlog.Open(dir, uint32(self.Format), segmentSize)
 	if err != nil {
 		return err
 	}

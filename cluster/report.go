@@ -9,7 +9,6 @@ import (
 
 	"seep/clock"
 	"seep/cluster/roster"
-	"seep/cluster/transport"
 )
 
 // behindBytes is the backlog at which a replica would be slow to take over.
@@ -58,15 +57,15 @@ func (c *Cluster) report() {
 		}
 	}
 	encode := func(b []byte) []byte { return appendReport(b, &r) }
-	frame := transport.AppendFrame(nil, encode)
+	withoutRoster := encode(nil)
 	for _, p := range c.peers {
 		if p.report.Version >= r.Version {
-			p.frames = append(p.frames, frame...)
+			p.queue(func(b []byte) []byte { return append(b, withoutRoster...) })
 			continue
 		}
 		// It may seem down only because its roster has an old address for this node.
 		r.Roster = c.roster.Encode()
-		p.frames = transport.AppendFrame(p.frames, encode)
+		p.queue(encode)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"seep/cluster/roster"
+	"seep/store"
 )
 
 // State sums up a cluster, as one node sees it.
@@ -28,8 +29,12 @@ type Status struct {
 	Version  uint64 // of the roster
 	Replicas int    // that a group has, given enough nodes
 	Moving   int    // groups, with the roster's, that are not known to be where they should
-	Nodes    []NodeStatus
-	Groups   []GroupStatus // those that hold slots
+	Format   int    // that the nodes write
+	// FormatHeldBy lists the members that keep the cluster from the newest format
+	// of the node that answers: those that do not read it, and those that are down.
+	FormatHeldBy []roster.ID `json:",omitempty"`
+	Nodes        []NodeStatus
+	Groups       []GroupStatus // those that hold slots
 	Counters
 }
 
@@ -40,6 +45,7 @@ type NodeStatus struct {
 	Up       bool
 	Leaving  bool // it is about to stop
 	Removing bool // its groups are moving to others
+	Reads    int  // the newest format that it reads; 0 if it is down
 	Leads    int  // groups
 	Replicas int  // groups that are placed on it
 }
@@ -89,6 +95,7 @@ func (c *Cluster) status() Status {
 	}
 	s.Cluster, s.LogDiskBytes = c.roster.Cluster, c.writer.size
 	s.Version, s.Replicas = c.roster.Version, c.roster.Replicas
+	s.Format = c.format()
 	for number := range c.roster.Placement {
 		if !c.inPlace(number) {
 			s.Moving++
@@ -109,6 +116,10 @@ func (c *Cluster) status() Status {
 		node := NodeStatus{ID: member.ID, Address: member.Address(), Up: true, Leaving: c.leaving, Removing: member.Removing}
 		if p := c.peers[member.ID]; p != nil {
 			node.Up, node.Leaving = p.up, p.up && p.report.Leaving
+		}
+		node.Reads = c.formatReadBy(member.ID)
+		if s.Format < store.Format && node.Reads < store.Format {
+			s.FormatHeldBy = append(s.FormatHeldBy, member.ID)
 		}
 		for _, g := range s.Groups {
 			if g.Leader == member.ID {

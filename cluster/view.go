@@ -27,7 +27,8 @@ type view struct {
 	routes  []route // by group; one for all slots until the cluster is founded
 	groupOf [store.Shards]uint8
 	slots   *slot.Map
-	stale   chan struct{} // closed when there is a newer view
+	formats []memberFormat // nil until the cluster is founded
+	stale   chan struct{}  // closed when there is a newer view
 }
 
 // route leads to a store of this node, to another node, or nowhere.
@@ -41,7 +42,7 @@ func (v *view) route(n int) *route { return &v.routes[v.groupOf[n/store.SlotsPer
 
 // withoutRoutes returns the view of a node that has stopped.
 func (v *view) withoutRoutes() *view {
-	return &view{routes: make([]route, len(v.routes)), groupOf: v.groupOf, slots: v.slots}
+	return &view{routes: make([]route, len(v.routes)), groupOf: v.groupOf, slots: v.slots, formats: v.formats}
 }
 
 // Route returns the store that serves a slot. If another node does, the error
@@ -91,6 +92,7 @@ func (c *Cluster) publish() {
 		v.routes = make([]route, 1)
 		v.routes[0] = unserved(0)
 	} else {
+		v.formats = c.memberFormats()
 		v.routes = make([]route, c.roster.Groups())
 		for number := range v.routes {
 			first, _ := c.roster.Slots(number)

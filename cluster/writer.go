@@ -82,7 +82,11 @@ func (c *Cluster) writeLog() {
 		case updates := <-c.writes:
 			// The links were woken too. On one core they would wait for the sync.
 			runtime.Gosched()
-			if err := c.log.Write(updates); err != nil {
+			err := c.log.Upgrade(uint32(c.format()))
+			if err == nil {
+				err = c.log.Write(updates)
+			}
+			if err != nil {
 				c.stop(err)
 				return
 			}

@@ -33,10 +33,26 @@ func (g generation) name() string {
 type recovery struct {
 	replay
 	base    generation
-	tail    *wal.Tail
+	tail    logTail
 	damaged []uint64 // snapshots that were passed over
 	// warnings are losses of files, or of unsynced bytes, that recovery got around.
 	warnings []error
+}
+
+// logTail is where the log ends, in a directory that may be of an older format.
+type logTail struct{ *wal.Tail }
+
+// Open returns the log, ready for Append, once the directory has this build's
+// format on disk. An older build would take the new records for damage.
+func (t logTail) Open() (*wal.Log, error) {
+	log, err := t.Tail.Open()
+	if err != nil {
+		return nil, err
+	}
+	if err := log.Upgrade(store.Format); err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	return log, nil
 }
 
 // recoverStore reads a directory into a passive, empty store. It changes no file.
@@ -55,7 +71,7 @@ func recoverStore(dir *disk.Dir, s *store.Store) (*recovery, error) {
 		r.reading = r.base.reading
 	}
 	r.covered = slices.Max(r.images[:])
-	r.tail, err = wal.Read(dir, store.Format, r.base.cursor, r.frame)
+	r.tail.Tail, err = wal.Read(dir, store.Format, r.base.cursor, r.frame)
 	switch {
 	case err != nil:
 		return nil, errors.Join(append(r.warnings, r.explain(dir, err))...)

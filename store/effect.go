@@ -7,8 +7,11 @@ import (
 	"seep/varint"
 )
 
-// Format is the version of the encoding of effects and of the values in them.
-const Format = 1
+// Format is the newest version that this build reads of all that Seep stores or
+// sends between nodes, such as effects and the values in them. A lone node always
+// writes it. In a cluster, what an older format lacks may be written only once
+// the cluster's Require allows it.
+const Format = 2
 
 // effect is a change and the key that it was made to. It says what happened,
 // not which command did it, and refers to no other shard's state.

@@ -18,6 +18,7 @@ import (
 // Log is the log on disk. It is not safe for concurrent use.
 type Log struct {
 	wal         *wal.Log
+	format      uint32 // as of the last Upgrade
 	segmentSize int64
 	spans       []span         // oldest first; the last is being written
 	heads       map[int]Update // each group's base and state
@@ -77,6 +78,19 @@ func (l *Log) replay(groups map[int]*Group, frame []byte) error {
 		groups[u.Group].replay(u)
 		l.note(u)
 		frame = rest
+	}
+	return nil
+}
+
+// Upgrade stamps the log with the format of the updates that follow, which is no
+// older than the one given to Open. After an error, only Close may be called.
+func (l *Log) Upgrade(format uint32) error {
+	if format == l.format {
+		return nil
+	}
+	l.format = format
+	if err := l.wal.Upgrade(format); err != nil {
+		return fmt.Errorf("upgrade the log: %w", err)
 	}
 	return nil
 }

@@ -25,6 +25,8 @@ type Options struct {
 	Clock  clock.Source
 	Memory *store.Memory
 	Wheel  *timerwheel.Wheel
+	// Format returns the newest format that the keys may hold. It never falls.
+	Format func() int
 }
 
 // Replica is not safe for concurrent use, but the store that Lead returns is.

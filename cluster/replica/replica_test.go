@@ -32,7 +32,7 @@ type bench struct {
 func newBench(t *testing.T) *bench {
 	b := &bench{T: t, source: clock.NewManual(time.Unix(1000, 0))}
 	wheel := timerwheel.New(func() time.Duration { return 0 })
-	b.options = Options{Dir: disktest.Dir(t, nil), Clock: b.source, Memory: new(store.Memory), Wheel: wheel}
+	b.options = Options{Dir: disktest.Dir(t, nil), Clock: b.source, Memory: new(store.Memory), Wheel: wheel, Format: func() int { return store.Format }}
 	b.elect(b.follower("", nil), clock.Instant(1000*time.Second))
 	return b
 }

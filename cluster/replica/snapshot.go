@@ -31,7 +31,8 @@ func (r *Replica) Save(ctx context.Context, name string, applied uint64) (index 
 		return 0, ErrNotNow
 	}
 	index = applied
-	_, err = snapshot.Write(r.Dir, name, store.Format, func(w *snapshot.Writer) (manifest []byte, err error) {
+	format := r.Format()
+	_, err = snapshot.Write(r.Dir, name, uint32(format), func(w *snapshot.Writer) (manifest []byte, err error) {
 		addImages := func() error {
 			return r.store.Snapshot(func(image *store.Image) error {
 				if ctx.Err() != nil {
@@ -44,6 +45,9 @@ func (r *Replica) Save(ctx context.Context, name string, applied uint64) (index 
 			err = addImages()
 		} else {
 			index, err = r.saveLive(w, addImages)
+		}
+		if err == nil && r.Format() != format {
+			err = ErrNotNow // the file may hold what its stamp would deny
 		}
 		return binary.LittleEndian.AppendUint64(nil, uint64(r.latest)), err
 	})

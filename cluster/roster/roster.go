@@ -79,13 +79,16 @@ type Roster struct {
 	Cluster  string // differs between any two clusters
 	Version  uint64
 	Replicas int // the number that a group should have, given enough nodes
-	Members  []Member
+	// Format is what the nodes may write. It is 0 for the first format, whose builds
+	// do not know the field, and drop it from any roster that they pass on.
+	Format  int `json:",omitempty"`
+	Members []Member
 	// Placement lists the nodes that should hold each group, in the order in which
 	// they should lead it. The last group has no slots: it keeps the roster.
 	Placement [][]ID
 }
 
-// Found returns the first roster of a cluster. It depends only on the set of members.
+// Found returns the first roster of a cluster, in the first format. It depends only on the set of members.
 func Found(members []Member, groups, replicas int) *Roster {
 	r := &Roster{Version: 1, Replicas: replicas, Members: slices.Clone(members)}
 	slices.SortFunc(r.Members, func(a, b Member) int {

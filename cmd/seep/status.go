@@ -64,6 +64,7 @@ func describeCluster(s cluster.Status) string {
 		return "none"
 	}
 	text := fmt.Appendf(nil, "cluster %s is %s, as %s sees it\n", s.Cluster, s.State, address(s.Self))
+	text = fmt.Appendln(text, describeFormat(s))
 	if s.Moving > 0 {
 		text = fmt.Appendln(text, describeProgress(s))
 	}
@@ -98,6 +99,26 @@ func describeCluster(s cluster.Status) string {
 	_, _ = table.Write(text) // a Builder never fails
 	_ = table.Flush()
 	return aligned.String()
+}
+
+func describeFormat(s cluster.Status) string {
+	if s.Format == 0 {
+		return "this node's version reads only format 1; an upgraded node tells the cluster's format"
+	}
+	var holdouts []string
+	for _, n := range s.Nodes {
+		switch {
+		case !slices.Contains(s.FormatHeldBy, n.ID):
+		case n.Up:
+			holdouts = append(holdouts, n.Address+" (to be upgraded)")
+		default:
+			holdouts = append(holdouts, n.Address+" (down)")
+		}
+	}
+	if holdouts == nil {
+		return fmt.Sprint("format ", s.Format)
+	}
+	return fmt.Sprintf("format %d, held back by %s", s.Format, strings.Join(holdouts, ", "))
 }
 
 func describeProgress(s cluster.Status) string {

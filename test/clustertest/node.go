@@ -58,6 +58,9 @@ func (c *Cluster) Add(settings ...string) *Node {
 	return n
 }
 
+// Args returns all of the node's flags, with which a test can also run it in its own process.
+func (n *Node) Args() []string { return slices.Concat(n.flags, []string{"--dir", n.Dir}, n.Settings) }
+
 // Launch starts the node's process, and does not wait for it.
 func (n *Node) Launch() {
 	t := n.cluster.t
@@ -67,7 +70,7 @@ func (n *Node) Launch() {
 		t.Fatal(err)
 	}
 	defer log.Close() //nolint:errcheck // the process has its own descriptor
-	process := exec.Command(cmp.Or(n.Program, os.Args[0]), slices.Concat(n.flags, []string{"--dir", n.Dir}, n.Settings)...)
+	process := exec.Command(cmp.Or(n.Program, os.Args[0]), n.Args()...)
 	process.Env, process.Stdout, process.Stderr = append(os.Environ(), skewVariable+"="+n.Skew.String()), log, log
 	if _, err = process.StdinPipe(); err == nil {
 		err = process.Start()
@@ -157,18 +160,22 @@ func (n *Node) Log() string {
 }
 
 // ID returns the ID in the node's directory, or 0.
-func (n *Node) ID() roster.ID { return n.identity().Node }
+func (n *Node) ID() roster.ID { return readIdentity(n.Dir).Node }
 
 // Removed reports whether the node's directory says that it has been removed from the cluster.
-func (n *Node) Removed() bool { return n.identity().Removed }
+func (n *Node) Removed() bool { return readIdentity(n.Dir).Removed }
+
+// DirFormat returns the format that a node's directory is marked with, or 0.
+func DirFormat(dir string) int { return readIdentity(dir).Format }
 
 type identity struct {
+	Format  int
 	Node    roster.ID
 	Removed bool
 }
 
-func (n *Node) identity() (self identity) {
-	if encoded, err := os.ReadFile(filepath.Join(n.Dir, persist.ClusterFile)); err != nil || json.Unmarshal(encoded, &self) != nil {
+func readIdentity(dir string) (self identity) {
+	if encoded, err := os.ReadFile(filepath.Join(dir, persist.ClusterFile)); err != nil || json.Unmarshal(encoded, &self) != nil {
 		return identity{}
 	}
 	return self

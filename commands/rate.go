@@ -54,7 +54,7 @@ func rateTake(c *Call) error {
 	for i := range rulings {
 		r := &rulings[i]
 		if rulings[chief].verdict.Allowed && r.Cost > 0 {
-			if err := r.charge(c.Key(i)); err != nil {
+			if err := r.charge(c.Key(i), c.Tx.Millis()); err != nil {
 				return err
 			}
 		}
@@ -114,12 +114,13 @@ func decide(c *Call, refund bool) (rulings []ruling, chief int, err error) {
 	return rulings, chief, nil
 }
 
-func (r *ruling) charge(key *store.Key) (err error) {
-	if r.Algorithm == limiter.Leaky {
-		_, err = key.Hit(store.Leaky, r.Cost, r.Period)
-	} else {
+func (r *ruling) charge(key *store.Key, now int64) error {
+	if r.Algorithm != limiter.Leaky {
 		key.Set(limiterKinds[r.Algorithm], r.next.Bytes(), r.next.Deadline)
+		return nil
 	}
+	counter, err := key.Hit(store.Leaky, r.Cost, r.Period)
+	r.verdict.Reset = counter.Last() - now // at the memory limit, the hit may have joined another
 	return err
 }
 

@@ -118,6 +118,9 @@ func setIfAllAbsent(c *Call) error {
 
 func setAll(c *Call) {
 	for i, key := range c.keys {
+		if c.Tx.Err() != nil {
+			return // it will all be undone, so take no more memory
+		}
 		key.Set(store.String, c.Arg(2*i+1), 0)
 	}
 }

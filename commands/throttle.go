@@ -31,7 +31,7 @@ func throttle(c *Call) error {
 	v := cell.Take(arrival, now, quantity)
 	if v.Allowed && quantity > 0 {
 		arrival = now + clock.Instant(v.Reset)
-		c.Key(0).Set(store.String, strconv.AppendInt(c.digits[:0], int64(arrival), 10), arrivalDeadline(arrival))
+		c.Key(0).Set(store.String, strconv.AppendInt(c.digits[:0], int64(arrival), 10), store.ArrivalDeadline(arrival))
 	}
 	c.noteHit(c.Arg(0), traffic.Hit{Outcome: outcome(v.Allowed), Decides: true, Algorithm: limiter.GCRA})
 
@@ -77,15 +77,12 @@ func loadArrival(c *Call) (clock.Instant, error) {
 		return 0, err
 	}
 	n, err := parseInt(text)
-	if err != nil || arrivalDeadline(clock.Instant(n)) == c.Key(0).Deadline() {
+	if err != nil || store.ArrivalDeadline(clock.Instant(n)) == c.Key(0).Deadline() {
 		return clock.Instant(n), err
 	}
 	n, err = addChecked(n, int64(c.Tx.Now().Offset))
 	return clock.Instant(n), err
 }
-
-// arrivalDeadline returns the first millisecond that is not before an arrival time.
-func arrivalDeadline(arrival clock.Instant) int64 { return (arrival - 1).Milli() + 1 }
 
 // cellSeconds rounds as redis-cell does: up, if at least a millisecond is left over.
 func cellSeconds(d time.Duration) int64 {

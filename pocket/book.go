@@ -43,7 +43,7 @@ type Book struct {
 	pages    btree.Map[Ticket, *page]
 	bookings int
 	pockets  int
-	hits     int64
+	hits     Total
 }
 
 type page struct{ owners []Owner }
@@ -73,7 +73,7 @@ func (b *Book) Add(c Counter, owner Owner) {
 	}
 	p.owners = append(p.owners, owner)
 	b.bookings++
-	b.hits += c.Count()
+	b.hits.Add(c.Count())
 	c.setPage(t.page())
 }
 
@@ -93,7 +93,7 @@ func (b *Book) Remove(c Counter, owner Owner) {
 	}
 	p.owners = p.owners[:last]
 	b.bookings--
-	b.hits -= c.Count()
+	b.hits.Add(-c.Count())
 	if last == 0 {
 		crowded := b.pages.Len() > b.pockets // else no pocket has a second page
 		if b.pages.Delete(t); !crowded || !b.hasPocket(t.instant()) {
@@ -111,7 +111,7 @@ func (b *Book) hasPocket(at int64) (found bool) {
 }
 
 // Adjust notes that the count of a counter has changed by n while it stayed booked.
-func (b *Book) Adjust(n int64) { b.hits += n }
+func (b *Book) Adjust(n int64) { b.hits.Add(n) }
 
 // Next returns the earliest instant that has a pocket, or math.MaxInt64.
 func (b *Book) Next() int64 {
@@ -136,8 +136,8 @@ func (b *Book) Len() int { return b.bookings }
 // Pockets returns the number of instants at which a counter is booked.
 func (b *Book) Pockets() int { return b.pockets }
 
-// Hits returns the sum of the counters that are booked.
-func (b *Book) Hits() int64 { return b.hits }
+// Hits returns the sum of the counters that are booked, up to the largest number.
+func (b *Book) Hits() int64 { return b.hits.Int() }
 
 // Bytes estimates the memory that the book takes.
 func (b *Book) Bytes() int { return b.bookings*BookingBytes + b.pages.Len()*pageBytes }

@@ -19,16 +19,17 @@ import (
 type Counter []byte
 
 const (
-	pageAt        = 8
-	labelled      = 1 << 15
-	maxPage       = labelled - 1
-	headerSize    = 10
-	labelAt       = headerSize + 2
-	instantSize   = 6
-	decrementSize = instantSize + 8
+	pageAt      = 8
+	labelled    = 1 << 15
+	maxPage     = labelled - 1
+	headerSize  = 10
+	labelAt     = headerSize + 2
+	instantSize = 6
 
+	// DecrementSize is what one more instant costs a counter.
+	DecrementSize = instantSize + 8
 	// SmallSize is the room in which [First] and one [Counter.Plus] allocate nothing.
-	SmallSize = headerSize + 2*decrementSize
+	SmallSize = headerSize + 2*DecrementSize
 	// MaxInstant is the latest instant that a decrement can have.
 	MaxInstant = 1<<(8*instantSize) - 1
 	// MaxLabel is the most bytes that a label can hold.
@@ -89,20 +90,40 @@ func (c Counter) Label() []byte {
 }
 
 // Len returns the number of pending decrements.
-func (c Counter) Len() int { return (len(c) - c.offset(0)) / decrementSize }
+func (c Counter) Len() int { return (len(c) - c.offset(0)) / DecrementSize }
 
 // Decrement returns the instant and the amount of the i-th oldest decrement.
 func (c Counter) Decrement(i int) (at, amount int64) {
-	d := c[c.offset(i):][:decrementSize]
+	d := c[c.offset(i):][:DecrementSize]
 	return int64(le.Uint64(d) & MaxInstant), int64(le.Uint64(d[instantSize:]))
 }
 
 // Next returns the instant of the oldest decrement, or math.MaxInt64.
 func (c Counter) Next() int64 {
-	if decrements := c[c.offset(0):]; len(decrements) >= decrementSize {
+	if decrements := c[c.offset(0):]; len(decrements) >= DecrementSize {
 		return int64(le.Uint64(decrements) & MaxInstant)
 	}
 	return math.MaxInt64
+}
+
+// Last returns the instant of the newest decrement, or 0.
+func (c Counter) Last() int64 {
+	if len(c) == c.offset(0) {
+		return 0
+	}
+	return int64(le.Uint64(c[len(c)-DecrementSize:]) & MaxInstant)
+}
+
+// Nearest returns the instant of the decrement that is nearest to the given
+// instant, or the earlier of two. The counter has at least one.
+func (c Counter) Nearest(at int64) int64 {
+	i, _ := c.find(at)
+	before, _ := c.Decrement(max(i-1, 0))
+	after, _ := c.Decrement(min(i, c.Len()-1))
+	if at-before <= after-at {
+		return before
+	}
+	return after
 }
 
 // Ticket returns where a counter that has decrements is booked.
@@ -124,7 +145,7 @@ func (c Counter) Add(at, n int64, buf []byte) Edit {
 	case amount == 0:
 		return Edit{Offset: c.offset(i), Insert: appendDecrement(buf[:0], at, n)}
 	case amount+n == 0:
-		return Edit{Offset: c.offset(i), Cut: decrementSize}
+		return Edit{Offset: c.offset(i), Cut: DecrementSize}
 	default:
 		le.PutUint64(c[c.offset(i)+instantSize:], uint64(amount+n))
 		return Edit{}
@@ -133,7 +154,7 @@ func (c Counter) Add(at, n int64, buf []byte) Edit {
 
 // Plus is Add for a counter that its caller owns, and makes the edit too.
 func (c Counter) Plus(at, n int64) Counter {
-	edit := c.Add(at, n, make([]byte, decrementSize))
+	edit := c.Add(at, n, make([]byte, DecrementSize))
 	return slices.Replace(c, edit.Offset, edit.Offset+edit.Cut, edit.Insert...)
 }
 
@@ -143,7 +164,7 @@ func (c Counter) AddToNewest(at, n int64) bool {
 	if len(c) == c.offset(0) {
 		return false
 	}
-	newest := c[len(c)-decrementSize:]
+	newest := c[len(c)-DecrementSize:]
 	if int64(le.Uint64(newest)&MaxInstant) != at {
 		return false
 	}
@@ -169,7 +190,7 @@ func (c Counter) Leak(now int64) Edit {
 		count -= amount
 	}
 	le.PutUint64(c, uint64(count))
-	return Edit{Offset: c.offset(0), Cut: due * decrementSize}
+	return Edit{Offset: c.offset(0), Cut: due * DecrementSize}
 }
 
 // Valid reports whether c is well formed and equals the sum of its decrements.
@@ -218,9 +239,9 @@ func (c Counter) offset(i int) int {
 		return 0
 	}
 	if !c.hasLabel() {
-		return headerSize + i*decrementSize
+		return headerSize + i*DecrementSize
 	}
-	return labelAt + int(le.Uint16(c[headerSize:])) + i*decrementSize
+	return labelAt + int(le.Uint16(c[headerSize:])) + i*DecrementSize
 }
 
 func (c Counter) setPage(page uint16) { le.PutUint16(c[pageAt:], le.Uint16(c[pageAt:])&labelled|page) }

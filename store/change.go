@@ -45,6 +45,13 @@ func wholeValue(e table.Entry) change {
 
 // apply makes the change to the key whose entry is e, and returns its new entry.
 func (c *change) apply(db *database, key *table.Key, e table.Entry) table.Entry {
+	db.count(e, -1)
+	e = c.edit(db, key, e)
+	db.count(e, 1)
+	return e
+}
+
+func (c *change) edit(db *database, key *table.Key, e table.Entry) table.Entry {
 	switch c.op {
 	case opPut:
 		return db.put(e, key, table.Value{Kind: uint8(c.kind), Deadline: c.x, Bytes: c.data})
@@ -78,29 +85,34 @@ func (c *change) applyInPlace(k *Key) bool {
 	if c.op != opPut || c.kind != k.kind || c.kind.public().leaks() || len(c.data) != len(k.value) || c.x != k.entry.Deadline() || k.entry.Boxed() {
 		return false
 	}
+	if len(c.data) == arrivalDigits && c.kind == String {
+		return false // its class depends on its digits
+	}
 	copy(k.value, c.data)
 	return true
 }
 
-// invert sets undo to the change that takes c back, before c is applied to k.
-// It goes field by field, since copying a struct that was just written stalls
-// the processor.
-func (c *change) invert(undo *change, k *Key) {
-	undo.op, undo.x = c.op, c.x
+// invert fills in the step that takes c back, before c is applied to k.
+func (c *change) invert(step *undoStep, k *Key) {
+	u := &k.tx.undo
+	step.op, step.x = c.op, c.x
 	switch e := k.entry; {
 	case !e.Exists():
-		undo.op = opDelete
+		step.op = opDelete
 	case c.op == opHits:
-		undo.y = -c.y
+		step.y = -c.y
 	case c.op == opExpire:
-		undo.x = e.Deadline()
+		step.x = e.Deadline()
 	case c.op == opSplice:
-		undo.y, undo.data = int64(len(c.data)), k.tx.keep(k.value[c.x:][:c.y])
+		step.y = int64(len(c.data))
+		u.data = append(u.data, k.value[c.x:][:c.y]...)
 	case c.op == opReplaceRun, c.op == opPutElement, c.op == opRemoveElement:
-		*undo = c.invertEdit(treeOf(e), k.tx)
+		u.data = c.invertEdit(step, treeOf(e), u.data)
 	case e.Boxed():
-		*undo = wholeValue(e)
+		step.boxed = true
+		u.boxed = append(u.boxed, wholeValue(e))
 	default:
-		undo.op, undo.kind, undo.x, undo.data = opPut, k.kind, e.Deadline(), k.tx.keep(k.value)
+		step.op, step.kind, step.x = opPut, k.kind, e.Deadline()
+		u.data = append(u.data, k.value...)
 	}
 }

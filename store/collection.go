@@ -33,6 +33,16 @@ func (c *Collection) refresh() {
 // Put adds an element, in place of any of the same name, and reports whether
 // the name is new. The collection is not a list.
 func (c *Collection) Put(e collection.Element) (added bool) {
+	tx := c.key.tx
+	before := tx.growth
+	added = c.put(e)
+	if !added && (c.kind == SortedSet || isNumber(e.Value)) {
+		tx.growth = before // a number may always grow
+	}
+	return added
+}
+
+func (c *Collection) put(e collection.Element) (added bool) {
 	defer c.refresh()
 	packed := c.pack(e)
 	if c.Tree == nil {

@@ -256,8 +256,8 @@ func FuzzApplyToCollections(f *testing.F) {
 		for _, name := range []string{"a", "b"} {
 			first.data = kind.shape().Append(first.data, plain{name: name}.element())
 		}
-		effects, _ := appendEffect(nil, 0, 0, key, &first)
-		effects, _ = appendEffect(effects, 0, 0, key, &change{op: op(code) % ops, kind: kind, x: x, y: y, data: data})
+		effects := appendEffect(nil, 0, 0, key, &first)
+		effects = appendEffect(effects, 0, 0, key, &change{op: op(code) % ops, kind: kind, x: x, y: y, data: data})
 		if s.Apply(fx.Now().Now, effects, nil) != nil {
 			return
 		}

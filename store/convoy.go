@@ -92,7 +92,7 @@ func (k *Key) amend(c *change) bool {
 	if k.epoch != tx.epoch || c.op != tx.last.op {
 		return false
 	}
-	undo := &tx.undo[len(tx.undo)-1].change
+	undo := &tx.undo.steps[len(tx.undo.steps)-1]
 	switch {
 	case c.op == opPut && c.applyInPlace(k):
 		copy(tx.effects[len(tx.effects)-len(k.value):], k.value)

@@ -11,23 +11,50 @@ import (
 func (k *Key) Counter(kind Kind) (pocket.Counter, error) { return k.Get(kind) }
 
 // Hit adds n hits, n > 0, that leak after the given time, and returns the
-// counter with them. It makes the counter if need be.
+// counter with them. It makes the counter if need be. If memory has no room for
+// their instant, they leak at one that the counter has.
 func (k *Key) Hit(kind Kind, n int64, leak time.Duration) (pocket.Counter, error) {
 	c, err := k.Counter(kind)
 	if err != nil {
 		return nil, err
 	}
 	at := pocket.Instant(k.tx.millis, leak)
+	if c != nil && c.Last() != at {
+		if at, err = k.placeHit(c, at); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case k.kind == kind:
 		k.write(&change{op: opHits, x: at, y: n})
+		return k.value, nil
 	case c == nil || c.Next() == at:
 		k.setSingle(kind, at, c.Count()+n)
-		return k.Counter(kind)
 	default:
 		k.Set(kind, c.Plus(at, n), 0)
 	}
-	return k.value, nil
+	return k.Counter(kind)
+}
+
+// placeHit returns the instant at which to book a hit that should leak at the given one.
+func (k *Key) placeHit(c pocket.Counter, at int64) (int64, error) {
+	tx := k.tx
+	need := growth{bytes: pocket.DecrementSize}
+	switch {
+	case !k.kind.isSingle() && k.entry.Spare() >= pocket.DecrementSize, c.Amount(at) > 0:
+		return at, nil
+	case tx.lacksPages():
+		return 0, tx.err
+	case len(c.Label()) > 0, tx.exempt, tx.paid > 0, tx.store.memory.usage().lacks(need) == nothing:
+		return at, nil
+	case tx.cornered:
+		tx.growth.joined++
+		return c.Nearest(at), nil
+	default:
+		tx.growth.bytes = max(tx.growth.bytes, 0) + need.bytes
+		tx.err = errNoRoomForInstant
+		return 0, tx.err
+	}
 }
 
 // Refund takes back up to n hits, newest first, from a counter without a

@@ -13,6 +13,7 @@ type database struct {
 	keys    *table.Table
 	pockets pocket.Book
 	singles singles
+	census  census
 
 	memory   *Memory
 	minimum  int // what the first key costs besides itself
@@ -29,6 +30,8 @@ func (db *database) close() {
 	if db != nil {
 		db.keys.Close()
 		db.memory.used.Add(-int64(db.reported))
+		db.memory.captchas.Add(-db.census.captchas)
+		db.memory.tickets.Add(-db.census.tickets)
 	}
 }
 
@@ -92,6 +95,7 @@ func counterOf(e table.Entry) pocket.Counter {
 }
 
 func (db *database) settle(e table.Entry, hash uint32, now int64) table.Entry {
+	db.count(e, -1)
 	if isGone(e, now) {
 		if e.Expired(now) && !Kind(e.Kind()).isSingle() {
 			db.expired++
@@ -103,7 +107,14 @@ func (db *database) settle(e table.Entry, hash uint32, now int64) table.Entry {
 	db.pockets.Remove(c, hash)
 	e = applyEdit(e, c.Leak(now))
 	db.pockets.Add(e.Bytes(), hash)
+	db.count(e, 1)
 	return e
+}
+
+// pack gives back the room that an entry has to grow into.
+func (db *database) pack(e table.Entry) {
+	db.count(e, -1)
+	db.count(e.Pack(), 1)
 }
 
 func applyEdit(e table.Entry, edit pocket.Edit) table.Entry {
@@ -157,13 +168,13 @@ func (db *database) addHits(e table.Entry, hash uint32, at, n int64) table.Entry
 // reclaim drains some pockets or sweeps some expired keys, and reports whether
 // there were any.
 func (db *database) reclaim(now int64, eager bool) bool {
-	defer db.report()
 	const countersPerStep = 256
 	drained := 0
 	for drained < countersPerStep && db.drainOne(now) {
 		drained++
 	}
 	swept := db.keys.Sweep(now, eager, func(e table.Entry) {
+		db.count(e, -1)
 		if !Kind(e.Kind()).isSingle() {
 			db.expired++
 		}
@@ -171,6 +182,9 @@ func (db *database) reclaim(now int64, eager bool) bool {
 			db.unbook(e, table.Hash(e.Name()))
 		}
 	})
+	if change := db.bytes() - db.reported; change != 0 {
+		db.tell(change)
+	}
 	return swept || drained > 0
 }
 

@@ -17,11 +17,8 @@ func (s *Store) Advance(now clock.Instant) {
 // that has its keys, and the latest time to which any of them was settled.
 func (s *Store) Detach() (passive *Store, settled clock.Instant) {
 	passive = New(Options{Clock: s.clock, Memory: s.memory})
-	for i := range s.shards {
-		s.shards[i].mu.Lock()
-	}
-	for i := range s.shards {
-		from, to := &s.shards[i], &passive.shards[i]
+	for _, from := range s.lockAll(new(allShards()), nil) {
+		to := &passive.shards[from.number]
 		to.now, to.databases, settled = from.now, from.databases, max(settled, from.now)
 		from.databases, from.closed = [Databases]*database{}, true
 		from.mu.Unlock()

@@ -43,14 +43,12 @@ var operands = [ops]struct{ kind, x, y, data bool }{
 	opRemoveElement: {data: true},
 }
 
-// appendEffect encodes an effect, and also returns its own copy of the name.
-// The data, if the op has any, comes last.
-func appendEffect(dst []byte, shard, db int, key *table.Key, c *change) (effects, name []byte) {
+// appendEffect encodes an effect. The data, if the op has any, comes last.
+func appendEffect(dst []byte, shard, db int, key *table.Key, c *change) []byte {
 	if key.Apart {
 		db |= apartBit
 	}
 	dst = varint.AppendBytes(append(dst, byte(c.op), byte(shard), byte(db)), key.Name)
-	name = dst[len(dst)-len(key.Name):]
 	uses := &operands[c.op]
 	if uses.kind {
 		dst = append(dst, byte(c.kind))
@@ -64,7 +62,7 @@ func appendEffect(dst []byte, shard, db int, key *table.Key, c *change) (effects
 	if uses.data {
 		dst = varint.AppendBytes(dst, c.data)
 	}
-	return dst, name
+	return dst
 }
 
 // read decodes the next effect, and reports whether it is well formed.

@@ -171,6 +171,10 @@ func (k *Key) Set(kind Kind, value []byte, deadline int64) {
 		k.Delete()
 		return
 	}
+	k.find()
+	if (k.kind == None || len(value) > len(k.value)) && k.tx.lacksPages() {
+		return
+	}
 	k.write(&change{op: opPut, kind: kind, x: deadline, data: value})
 }
 
@@ -180,6 +184,9 @@ func (k *Key) Update(kind Kind, value []byte) { k.Set(kind, value, k.Deadline())
 // Splice replaces cut bytes at offset, in the value of a key that exists and
 // is not a counter, with insert. It costs the journal only the change.
 func (k *Key) Splice(offset, cut int, insert []byte) {
+	if len(insert) > cut && k.tx.lacksPages() {
+		return
+	}
 	k.write(&change{op: opSplice, x: int64(offset), y: int64(cut), data: insert})
 }
 

@@ -59,5 +59,8 @@ func (k Kind) String() string { return kindNames[k] }
 // leaks reports whether values of this kind are a [pocket.Counter].
 func (k Kind) leaks() bool { return k == Counter || k == Leaky }
 
+// isWindow reports whether values of this kind are a limiter's state of constant size.
+func (k Kind) isWindow() bool { return k == Sliding || k == Fixed || k == GCRA }
+
 // ErrWrongType reports that a key holds another kind than was asked for.
 var ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wrong kind of value")

@@ -2,25 +2,29 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"sync/atomic"
 )
 
 // ErrOutOfMemory reports that a transaction would have passed the memory limit.
 var ErrOutOfMemory = errors.New("OOM command not allowed when used memory > 'maxmemory'.")
 
+var (
+	// errNoRoomForInstant is ErrOutOfMemory for a hit that can do without.
+	errNoRoomForInstant = fmt.Errorf("%w", ErrOutOfMemory)
+	errNoPages          = errors.New("OOM the system refuses the server more memory; nothing was changed")
+)
+
 // Policy says which keys may be evicted to make room.
 type Policy int32
 
-// The eviction policies. None of them evicts a captcha.
+// The eviction policies. None of them evicts a captcha, and they take the
+// state of a limiter only when nothing else can go.
 const (
 	NoEviction  Policy = iota
 	AllKeysLRU         // the least recently used keys
 	VolatileLRU        // the least recently used of those that would go by themselves
 )
-
-// reserveShare is the part of the limit that keys which exist may grow by,
-// beyond it: a caller who is being counted goes on being counted.
-const reserveShare = 16
 
 // Memory counts and limits the bytes that the stores of one node take for
 // their keys. The zero value has no limit.
@@ -32,12 +36,14 @@ type Memory struct {
 	used    atomic.Int64
 	expired atomic.Int64
 
+	captchas, tickets atomic.Int64 // the bytes of used that those classes take
+
 	refused, joined, dropped atomic.Int64 // see Pressure
 }
 
 // Pressure counts what the memory limit has cost clients.
 type Pressure struct {
-	Refused int64 // transactions that got ErrOutOfMemory
+	Refused int64 // transactions that were refused for want of memory
 	Joined  int64 // hits that leak at another hit's instant, for want of room for their own
 	Dropped int64 // challenges and tokens that made way for newer ones
 }
@@ -77,21 +83,5 @@ func (tx *Tx) ReportMemory(shard int) {
 		if db != nil {
 			db.tell(db.bytes() - db.reported)
 		}
-	}
-}
-
-// growth is what a transaction has added, net.
-type growth struct{ keys, bytes int }
-
-// allows reports whether growth that has already been counted may stay.
-func (m *Memory) allows(g growth) bool {
-	limit := m.limit.Load()
-	switch {
-	case limit == 0:
-		return true
-	case g.keys > 0:
-		return m.used.Load() <= limit
-	default:
-		return m.used.Load()-limit/reserveShare <= limit
 	}
 }

@@ -23,21 +23,21 @@ func (c Cursor) NextShard() Cursor { return ShardStart(c.Shard() + 1) }
 // must hold. It returns where to go on. A name is good only during its visit.
 func (tx *Tx) Scan(db int, from Cursor, count int, visit func(name []byte, kind Kind)) Cursor {
 	var name []byte
-	return tx.scan(db, from, count, func(e table.Entry) {
+	return tx.store.shards[from.Shard()].databases[db].scan(from, count, tx.millis, func(e table.Entry) {
 		name = appendKeyName(name[:0], e)
 		visit(name, Kind(e.Kind()).public())
 	})
 }
 
-func (tx *Tx) scan(db int, from Cursor, count int, visit func(table.Entry)) Cursor {
-	d := tx.store.shards[from.Shard()].databases[db]
-	if d == nil {
+func (db *database) scan(from Cursor, count int, now int64, visit func(table.Entry)) Cursor {
+	if db == nil {
 		return from.NextShard()
 	}
 	position := uint32(from)
 	for count > 0 {
-		position = d.keys.Scan(position, func(e table.Entry) {
-			if count--; !isGone(e, tx.millis) {
+		position = db.keys.Scan(position, func(e table.Entry) {
+			count--
+			if !isGone(e, now) {
 				visit(e)
 			}
 		})

@@ -17,10 +17,11 @@ const never = math.MaxInt64
 // shard is the unit of locking, of snapshots and of placement in a cluster.
 // It fills four cache lines, and all that a hit touches is in the first.
 type shard struct {
-	mu        sync.Mutex // guards down to timer; several are taken in ascending order
+	mu        sync.Mutex // guards down to timer; only lockAll may wait for it with another held
 	now       clock.Instant
 	closed    bool
-	unsaved   bool // the snapshot in progress has yet to copy this shard
+	unsaved   bool         // the snapshot in progress has yet to copy this shard
+	abandoned atomic.Int32 // places in the queue for mu; see lockWithin
 	watches   map[watchedKey][]*Watch
 	changes   atomic.Uint64
 	alarm     int64                // the millisecond that timer is set for
@@ -82,19 +83,26 @@ func (sh *shard) countExpired(db *database) {
 }
 
 // wake is the shard's timer.
-func (sh *shard) wake() { sh.reclaim(sh.store.clock.Read().Now, false) }
+// If the shard is busy, an abandoned place in its queue takes the step later.
+func (sh *shard) wake() {
+	if sh.lockSoon() {
+		defer sh.mu.Unlock()
+		sh.reclaim(sh.store.Now().Now, false)
+	}
+}
 
 func (sh *shard) settle(now clock.Instant) {
-	for sh.reclaim(now, true) {
-		continue
+	for found := true; found; {
+		sh.mu.Lock()
+		found = sh.reclaim(now, true)
+		sh.mu.Unlock()
 	}
 }
 
 // reclaim takes one bounded step toward removing what is due, and reports
 // whether there was anything. It leaves the alarm set for the next step.
+// The caller holds mu.
 func (sh *shard) reclaim(now clock.Instant, eager bool) (found bool) {
-	sh.mu.Lock()
-	defer sh.mu.Unlock()
 	sh.advance(now)
 	next := int64(never)
 	for n, db := range sh.databases {

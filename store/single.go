@@ -21,7 +21,7 @@ func (k Kind) single() Kind {
 	return singleCounter
 }
 
-func (k Kind) isSingle() bool { return k >= singleCounter }
+func (k Kind) isSingle() bool { return k == singleCounter || k == singleLeaky }
 
 // public returns the kind that callers know.
 func (k Kind) public() Kind {
@@ -57,13 +57,13 @@ func (k *Key) expand() pocket.Counter {
 // singles totals those of a database, as its book does for the other counters.
 type singles struct {
 	keys int
-	hits int64
+	hits pocket.Total
 }
 
 // count adds an entry to the totals, or with a sign of -1 takes it out, if it is a single.
 func (s *singles) count(e table.Entry, sign int) {
 	if Kind(e.Kind()).isSingle() {
 		s.keys += sign
-		s.hits += int64(sign) * singleHits(e.Bytes())
+		s.hits.Add(int64(sign) * singleHits(e.Bytes()))
 	}
 }

@@ -1,12 +1,14 @@
 package store
 
+import "seep/pocket"
+
 // Size is how much a database holds. It includes what has fallen due since
 // the wheel, or [Tx.Settle], last came by.
 type Size struct {
 	Keys     int
 	Expiring int // keys that have a deadline
 
-	PendingHits int64 // that have yet to leak
+	PendingHits int64 // that have yet to leak; it stops at the largest number
 	Pockets     int   // each shard has its own
 }
 
@@ -15,7 +17,7 @@ func (tx *Tx) AddSize(total *Size, shard, db int) {
 	if d := tx.store.shards[shard].databases[db]; d != nil {
 		total.Keys += d.keys.Len()
 		total.Expiring += d.keys.Expiring() - d.singles.keys
-		total.PendingHits += d.pockets.Hits() + d.singles.hits
+		total.PendingHits = pocket.Sum(total.PendingHits, d.pockets.Hits(), d.singles.hits.Int())
 		total.Pockets += d.pockets.Pockets()
 	}
 }

@@ -38,8 +38,8 @@ func (s *Store) Snapshot(save func(*Image) error) error {
 		return errors.New("a snapshot is already in progress")
 	}
 	defer s.snapshot.Store(nil)
-	s.markUnsaved(true)
-	defer s.markUnsaved(false)
+	s.markUnsaved()
+	defer s.unmark()
 
 	for i := range s.shards {
 		sh := &s.shards[i]
@@ -55,14 +55,21 @@ func (s *Store) Snapshot(save func(*Image) error) error {
 	return nil
 }
 
-// markUnsaved changes all shards at once, as far as any transaction can tell.
-func (s *Store) markUnsaved(unsaved bool) {
-	for i := range s.shards {
-		s.shards[i].mu.Lock()
+// markUnsaved marks all shards at once, as far as any transaction can tell.
+func (s *Store) markUnsaved() {
+	for _, sh := range s.lockAll(new(allShards()), nil) {
+		sh.unsaved = true
+		sh.mu.Unlock()
 	}
+}
+
+// unmark clears the marks that a failed snapshot leaves.
+func (s *Store) unmark() {
 	for i := range s.shards {
-		s.shards[i].unsaved = unsaved
-		s.shards[i].mu.Unlock()
+		sh := &s.shards[i]
+		sh.mu.Lock()
+		sh.unsaved = false
+		sh.mu.Unlock()
 	}
 }
 
@@ -127,7 +134,7 @@ func (im *Image) Chunks(size int) iter.Seq[[]byte] {
 		chunk := im.chunk[:0]
 		defer func() { im.chunk = chunk }()
 		add := func(db int, e table.Entry, c *change) bool {
-			chunk, _ = appendEffect(chunk, im.Shard, db, &table.Key{Name: e.Name(), Apart: e.Apart()}, c)
+			chunk = appendEffect(chunk, im.Shard, db, &table.Key{Name: e.Name(), Apart: e.Apart()}, c)
 			if len(chunk) < size {
 				return true
 			}

@@ -68,7 +68,7 @@ type Store struct {
 	journal Journal
 	wheel   *timerwheel.Wheel // nil until Start
 
-	evictor  evictor
+	room     roomMaker
 	snapshot atomic.Pointer[snapshot] // the one in progress
 }
 

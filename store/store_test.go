@@ -85,8 +85,10 @@ func (f *fixture) content(s *Store) map[string]string {
 			leaking, hits, pockets := 0, int64(0), make(map[int64]bool)
 			var entries table.Frozen
 			var plain singles
+			recount := database{memory: new(Memory)}
 			db.keys.Freeze(&entries)
 			for e := range entries.All() {
+				recount.count(e, 1)
 				value, c := string(e.Bytes()), counterOf(e)
 				if c != nil {
 					if !c.Valid() {
@@ -109,6 +111,9 @@ func (f *fixture) content(s *Store) map[string]string {
 				if !isGone(e, now) {
 					all[fmt.Sprint(n, " ", string(appendKeyName(nil, e)))] = fmt.Sprint(e.Kind(), e.Deadline(), " ", value)
 				}
+			}
+			if recount.census != db.census {
+				f.t.Fatalf("the keys come to %+v, and their census says %+v", recount.census, db.census)
 			}
 			if plain != db.singles {
 				f.t.Fatalf("the singles come to %+v, and their total says %+v", plain, db.singles)

@@ -30,11 +30,11 @@ func (c change) pieces() iter.Seq[*change] {
 }
 
 // appendTree is [appendEffect] for a change that carries a tree.
-func appendTree(dst []byte, shard, db int, key *table.Key, c change) (effects, name []byte) {
+func appendTree(dst []byte, shard, db int, key *table.Key, c change) []byte {
 	for piece := range c.pieces() {
-		dst, name = appendEffect(dst, shard, db, key, piece)
+		dst = appendEffect(dst, shard, db, key, piece)
 	}
-	return dst, name
+	return dst
 }
 
 // putTree is apply for opPutTree.
@@ -57,15 +57,16 @@ func (c *change) editTree(e table.Entry) table.Entry {
 	return e
 }
 
-// invertEdit is invert for the ops that change a tree.
-func (c *change) invertEdit(tree *collection.Tree, tx *Tx) change {
-	view, start := collection.View{Tree: tree}, len(tx.scratch)
+// invertEdit is invert for the ops that change a tree. It appends the step's data.
+func (c *change) invertEdit(step *undoStep, tree *collection.Tree, data []byte) []byte {
+	view := collection.View{Tree: tree}
 	added := collection.View{Packed: collection.Packed{Shape: tree.Shape(), Bytes: c.data}}
 	if c.op == opReplaceRun {
 		for e := range view.Range(int(c.x), int(c.x+c.y), false) {
-			tx.scratch = tree.Shape().Append(tx.scratch, e)
+			data = tree.Shape().Append(data, e)
 		}
-		return change{op: opReplaceRun, x: c.x, y: int64(added.Len()), data: tx.scratch[start:]}
+		step.y = int64(added.Len())
+		return data
 	}
 	name := c.data
 	if c.op == opPutElement {
@@ -73,10 +74,11 @@ func (c *change) invertEdit(tree *collection.Tree, tx *Tx) change {
 	}
 	old, ok := tree.Get(name)
 	if !ok {
-		return change{op: opRemoveElement, data: name}
+		step.op = opRemoveElement
+		return append(data, name...)
 	}
-	tx.scratch = tree.Shape().Append(tx.scratch, old)
-	return change{op: opPutElement, data: tx.scratch[start:]}
+	step.op, step.y = opPutElement, 0
+	return tree.Shape().Append(data, old)
 }
 
 // fitsTree is fits for the ops that change a tree.

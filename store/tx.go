@@ -18,7 +18,9 @@ type Tx struct {
 	declared int
 	used     int // keys that may still point to a name or a value
 	wanted   shardSet
-	paid     int // bytes that were evicted to make room for it
+	paid     int  // bytes that were evicted to make room for it
+	cornered bool // no room could be made for a hit's instant, so such hits join another
+	hurried  bool // it gives up rather than wait long for its one shard
 	convoy   bool
 	lookups  []table.Lookup
 
@@ -31,8 +33,8 @@ type Tx struct {
 	err    error
 
 	effects []byte
-	undo    []undoStep
-	scratch []byte
+	undo    undoLog
+	scratch []byte // for names and elements, until the command ends
 	growth  growth
 	exempt  bool // from the memory limit, for now
 	writes  uint64
@@ -59,8 +61,10 @@ func (tx *Tx) Run(s *Store, now clock.Reading, body func() error) (Position, err
 			if attempts > 1 {
 				tx.DeclareAll()
 			}
-		case errors.Is(err, ErrOutOfMemory) && attempts <= evictionAttempts && tx.makeRoom(s, now):
-		case errors.Is(err, ErrOutOfMemory):
+		case errors.Is(err, ErrOutOfMemory) && attempts <= roomAttempts && tx.makeRoom(s):
+		case errors.Is(err, errNoRoomForInstant):
+			tx.cornered = true
+		case errors.Is(err, ErrOutOfMemory), errors.Is(err, errNoPages):
 			s.memory.refused.Add(1)
 			return position, err
 		default:
@@ -94,7 +98,8 @@ func (tx *Tx) attempt(s *Store, now clock.Reading, body func() error) (Position,
 
 // finish undoes what was not committed, also after a panic, and unlocks.
 func (tx *Tx) finish(declared int) {
-	if tx.declared = declared; len(tx.undo) == 0 {
+	tx.declared = declared
+	if len(tx.undo.steps) == 0 {
 		tx.unlock()
 		return
 	}
@@ -105,12 +110,15 @@ func (tx *Tx) finish(declared int) {
 // Reset forgets the declared keys, and the memory that a big transaction took.
 func (tx *Tx) Reset() {
 	const keptKeys, keptBytes = 128, 8 << 10
-	tx.declared, tx.wanted, tx.paid, tx.convoy, tx.last = 0, shardSet{}, 0, false, lastWrite{}
-	if tx.Forget(); len(tx.keys) > keptKeys {
+	tx.declared, tx.wanted = 0, shardSet{}
+	tx.paid, tx.cornered, tx.hurried = 0, false, false
+	tx.convoy, tx.last = false, lastWrite{}
+	tx.Forget()
+	if len(tx.keys) > keptKeys {
 		tx.keys = nil
 	}
-	if cap(tx.undo) > keptKeys || cap(tx.effects)+cap(tx.scratch) > keptBytes {
-		tx.undo, tx.effects, tx.scratch = nil, nil, nil
+	if cap(tx.undo.steps) > keptKeys || cap(tx.effects)+cap(tx.scratch)+cap(tx.undo.data) > keptBytes {
+		tx.undo, tx.effects, tx.scratch = undoLog{}, nil, nil
 	}
 }
 
@@ -118,7 +126,7 @@ func (tx *Tx) Reset() {
 // memory has run out, or a key that was declared while it ran could not be
 // locked. Check it before using such a key, and return it from the body.
 func (tx *Tx) Err() error {
-	if tx.err == nil && tx.growth.bytes > tx.paid && !tx.exempt && !tx.store.memory.allows(tx.growth) {
+	if tx.err == nil && tx.growth.total() > tx.paid && !tx.exempt && tx.store.memory.usage().lacks(tx.growth) != nothing {
 		tx.err = ErrOutOfMemory
 	}
 	return tx.err
@@ -130,7 +138,7 @@ func (tx *Tx) Abort(reason error) { tx.err = reason }
 // Try runs part of the body. If it fails, its changes are undone and the
 // earlier ones stay. Keys that it declares are good only until it returns.
 func (tx *Tx) Try(part func() error) error {
-	declared, before := tx.declared, tx.savepoint()
+	declared, scratch, before := tx.declared, len(tx.scratch), tx.savepoint()
 	err := part()
 	if fatal := tx.Err(); fatal != nil {
 		err = fatal
@@ -138,7 +146,7 @@ func (tx *Tx) Try(part func() error) error {
 		tx.rollBack(before)
 		tx.growth = before.growth
 	}
-	tx.declared = declared
+	tx.declared, tx.scratch = declared, tx.scratch[:scratch]
 	return err
 }
 
@@ -160,7 +168,9 @@ func (tx *Tx) BeyondLimit(part func() error) error {
 }
 
 // Pending returns how many changes have been made so far, and the bytes kept to log and undo them.
-func (tx *Tx) Pending() (changes, bytes int) { return len(tx.undo), len(tx.effects) + len(tx.scratch) }
+func (tx *Tx) Pending() (changes, bytes int) {
+	return len(tx.undo.steps), len(tx.effects) + tx.undo.bytes()
+}
 
 // Now returns the one time that the transaction sees.
 func (tx *Tx) Now() clock.Reading { return tx.now }
@@ -170,9 +180,3 @@ func (tx *Tx) Millis() int64 { return tx.millis }
 
 // Offset returns what to add to a Unix time in milliseconds to get store time.
 func (tx *Tx) Offset() int64 { return tx.now.Offset.Round(time.Millisecond).Milliseconds() }
-
-// keep returns a copy of p that lasts as long as the transaction.
-func (tx *Tx) keep(p []byte) []byte {
-	tx.scratch = append(tx.scratch, p...)
-	return tx.scratch[len(tx.scratch)-len(p):]
-}

@@ -2,18 +2,69 @@ package store
 
 import (
 	"slices"
+	"unsafe"
 
 	"seep/store/table"
+	"seep/varint"
 )
 
-// undoStep takes back one effect.
+// undoLog holds what takes back each of a transaction's effects.
+type undoLog struct {
+	steps   []undoStep
+	data    []byte      // the data of the steps, one after another
+	boxed   []change    // for steps whose old value is on the heap, and needs no copy
+	flushed []*database // for steps of opFlush: what the shard held
+}
+
+// undoStep is the change that takes back one effect. A transaction may have a
+// million, so it is small and holds no pointer.
 type undoStep struct {
-	shard   *shard
-	db      int
-	key     table.Key
-	change  change
-	grew    bool      // the effect took more memory
-	flushed *database // for opFlush: what the shard held
+	effect int // where the effect starts in Tx.effects; it names the key
+	data   int // where the step's data starts in undoLog.data
+	x, y   int64
+	op     op
+	kind   Kind
+	boxed  bool // the change is in undoLog.boxed instead
+	grew   bool // the effect took more memory
+}
+
+// add returns a new step for the effect that starts at an offset.
+func (u *undoLog) add(effect int) *undoStep {
+	n := len(u.steps)
+	u.steps = slices.Grow(u.steps, 1)[:n+1]
+	step := &u.steps[n]
+	step.effect, step.data = effect, len(u.data)
+	step.boxed, step.grew = false, false
+	return step
+}
+
+// take removes the newest step. The change's data is good until the next is added.
+func (u *undoLog) take() (undoStep, change) {
+	step := pop(&u.steps)
+	undo := change{op: step.op, kind: step.kind, x: step.x, y: step.y, data: u.data[step.data:]}
+	u.data = u.data[:step.data]
+	if step.boxed {
+		undo = pop(&u.boxed)
+	}
+	return step, undo
+}
+
+func (u *undoLog) bytes() int { return len(u.steps)*int(unsafe.Sizeof(undoStep{})) + len(u.data) }
+
+func pop[T any](stack *[]T) T {
+	last := len(*stack) - 1
+	top := (*stack)[last]
+	*stack = slices.Delete(*stack, last, last+1)
+	return top
+}
+
+// target returns the shard, the database and the key of a step's effect.
+func (tx *Tx) target(step *undoStep) (*shard, int, table.Key) {
+	var e effect
+	r := varint.NewReader(tx.effects[step.effect:])
+	e.read(&r)
+	e.key.Hash = table.Hash(e.key.Name)
+	return &tx.store.shards[e.shard], e.db, e.key
 }
 
 // savepoint is a state that a transaction can go back to.
@@ -24,53 +75,47 @@ type savepoint struct {
 }
 
 func (tx *Tx) savepoint() savepoint {
-	return savepoint{len(tx.effects), len(tx.undo), tx.growth, tx.writes}
-}
-
-// newUndoStep returns a step whose fields all have to be set.
-func (tx *Tx) newUndoStep() *undoStep {
-	n := len(tx.undo)
-	tx.undo = slices.Grow(tx.undo, 1)[:n+1]
-	return &tx.undo[n]
+	return savepoint{len(tx.effects), len(tx.undo.steps), tx.growth, tx.writes}
 }
 
 // rollBack takes back the effects since a savepoint, newest first.
 func (tx *Tx) rollBack(to savepoint) {
 	tx.epoch++
-	for i := len(tx.undo) - 1; i >= to.undo; i-- {
-		step := &tx.undo[i]
-		tx.undo = tx.undo[:i]
-		if db := step.shard.databases[step.db]; step.flushed != nil {
+	for len(tx.undo.steps) > to.undo {
+		step, undo := tx.undo.take()
+		sh, n, key := tx.target(&step)
+		db := sh.databases[n]
+		if undo.op == opFlush {
 			db.close()
-			step.shard.databases[step.db] = step.flushed
-		} else {
-			// A value that kept the room it was refused would use it the next time.
-			if e := step.change.apply(db, &step.key, db.keys.Find(&step.key)); step.grew && e.Exists() {
-				e.Pack()
-			}
-			step.shard.noteRemoval(db)
-			db.report()
+			sh.databases[n] = pop(&tx.undo.flushed)
+			continue
 		}
-		*step = undoStep{}
+		e := undo.apply(db, &key, db.keys.Find(&key))
+		if step.grew && e.Exists() {
+			db.pack(e) // a value that kept the room it was refused would use it the next time
+		}
+		sh.noteRemoval(db)
+		db.report()
 	}
 	tx.effects, tx.writes = tx.effects[:to.effects], to.writes
 }
 
 // commit does what had to wait until the changes were certain.
 func (tx *Tx) commit() {
-	if len(tx.undo) > 0 {
-		tx.held[0].changes.Add(tx.writes)
+	u := &tx.undo
+	if len(u.steps) == 0 {
+		return
 	}
-	for i := range tx.undo {
-		step := &tx.undo[i]
-		if len(step.shard.watches) > 0 {
-			step.shard.alertWatches(step)
-		}
-		if step.flushed != nil {
-			step.flushed.close()
-			step.flushed = nil
-		}
-		step.change.data, step.change.tree = nil, nil
+	tx.held[0].changes.Add(tx.writes)
+	if tx.growth.joined > 0 {
+		tx.store.memory.joined.Add(int64(tx.growth.joined))
 	}
-	tx.undo = tx.undo[:0]
+	if slices.ContainsFunc(tx.held, (*shard).isWatched) {
+		tx.alertWatches()
+	}
+	for _, db := range u.flushed {
+		db.close()
+	}
+	clear(u.boxed)
+	u.steps, u.data, u.boxed, u.flushed = u.steps[:0], u.data[:0], u.boxed[:0], nil
 }

@@ -81,22 +81,36 @@ func (sh *shard) unwatch(key watchedKey, w *Watch) {
 	}
 }
 
-// alertWatches tells those who watch a key that a committed step changed it.
-func (sh *shard) alertWatches(step *undoStep) {
-	alert := func(watches []*Watch) {
-		for _, w := range watches {
-			w.written.Store(true)
+func (sh *shard) isWatched() bool { return len(sh.watches) > 0 }
+
+// alertWatches tells those who watch a key that the transaction has changed it.
+func (tx *Tx) alertWatches() {
+	flushed := tx.undo.flushed
+	for i := range tx.undo.steps {
+		step := &tx.undo.steps[i]
+		sh, db, key := tx.target(step)
+		if step.op == opFlush {
+			sh.alertFlushed(db, flushed[0])
+			flushed = flushed[1:]
+		} else {
+			alert(sh.watches[watchedKey{db, string(key.Name), key.Apart}])
 		}
 	}
-	if step.flushed == nil {
-		alert(sh.watches[watchedKey{step.db, string(step.key.Name), step.key.Apart}])
-		return
-	}
+}
+
+// alertFlushed tells those who watch a key that a flush of a database has removed.
+func (sh *shard) alertFlushed(db int, flushed *database) {
 	for key, watches := range sh.watches {
 		name := []byte(key.name)
 		id := table.Key{Name: name, Apart: key.apart, Hash: table.Hash(name)}
-		if key.db == step.db && step.flushed.keys.Find(&id).Exists() {
+		if key.db == db && flushed.keys.Find(&id).Exists() {
 			alert(watches)
 		}
+	}
+}
+
+func alert(watches []*Watch) {
+	for _, w := range watches {
+		w.written.Store(true)
 	}
 }

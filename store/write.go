@@ -18,21 +18,19 @@ func (k *Key) write(c *change) {
 	case sh.unsaved:
 		tx.saveBeforeWriting(sh)
 	}
-	var name []byte
+	start := len(tx.effects)
 	if c.tree == nil {
-		tx.effects, name = appendEffect(tx.effects, k.shardNumber(), k.db, &k.id, c)
+		tx.effects = appendEffect(tx.effects, k.shardNumber(), k.db, &k.id, c)
 	} else {
-		tx.effects, name = appendTree(tx.effects, k.shardNumber(), k.db, &k.id, *c)
+		tx.effects = appendTree(tx.effects, k.shardNumber(), k.db, &k.id, *c)
 	}
 	// From here on the effect's copy is used: the caller's bytes may lie in
 	// the table, and move.
 	c.data = tx.effects[len(tx.effects)-len(c.data):]
 
 	k.find()
-	step := tx.newUndoStep()
-	step.shard, step.db, step.grew = sh, k.db, false
-	step.key.Name, step.key.Apart, step.key.Hash = name, k.id.Apart, k.id.Hash
-	c.invert(&step.change, k)
+	step := tx.undo.add(start)
+	c.invert(step, k)
 	if !c.applyInPlace(k) {
 		step.grew = k.reshape(c) > 0
 	}
@@ -42,15 +40,11 @@ func (k *Key) write(c *change) {
 // when they fall due. It returns the growth in bytes.
 func (k *Key) reshape(c *change) int {
 	tx, sh, db := k.tx, k.shard, k.shard.database(k.db)
-	keys, bytes := db.keys.Len(), db.bytes()
+	bytes, was, wasClass := db.bytes(), k.kind, classOf(k.entry)
 	tx.epoch++
 	k.remember(c.apply(db, &k.id, k.entry))
 	grown := db.bytes() - bytes
-	if k.kind == None {
-		grown = min(grown, 0) // a delete is never refused, even if the table reshapes itself
-	}
-	tx.growth.keys += db.keys.Len() - keys
-	tx.growth.bytes += grown
+	tx.growth.add(k, c, was, wasClass, grown)
 	if grown != 0 {
 		db.report()
 	}
@@ -71,8 +65,9 @@ func (tx *Tx) Flush(db int) {
 		if flushed := sh.databases[db]; flushed != nil {
 			tx.writes++
 			tx.saveBeforeWriting(sh)
-			tx.effects, _ = appendEffect(tx.effects, sh.number, db, &table.Key{}, &change{op: opFlush})
-			tx.undo = append(tx.undo, undoStep{shard: sh, db: db, flushed: flushed})
+			tx.undo.add(len(tx.effects)).op = opFlush
+			tx.undo.flushed = append(tx.undo.flushed, flushed)
+			tx.effects = appendEffect(tx.effects, sh.number, db, &table.Key{}, &change{op: opFlush})
 			tx.growth.keys -= flushed.keys.Len()
 			tx.growth.bytes -= flushed.bytes()
 			sh.databases[db] = nil

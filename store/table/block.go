@@ -3,7 +3,9 @@ package table
 import (
 	"fmt"
 	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,29 +14,68 @@ import (
 // limits how many mappings a process has, and a stale slice must not fault.
 const (
 	blockSize   = wordSize << 16
-	mappingSize = 256 * blockSize
+	mappingSize = 64 * blockSize
+
+	// spareBlocks are mapped ahead of need. When the system refuses more, they
+	// let the changes that are under way finish, or be undone.
+	spareBlocks = 64
+	// heapHeadroom is left for the Go heap, which ends the process if it is refused memory.
+	heapHeadroom = 64 << 20
 )
 
 var pageSize = os.Getpagesize()
 
 var pool struct {
+	starved atomic.Bool // the spare blocks are short, and the system has refused more
+
 	sync.Mutex
 	blocks [][]byte
+}
+
+// Starved reports whether the system refuses memory for keys. Tables still work
+// for a little while, but nothing more should be put in them.
+func Starved() bool {
+	if !pool.starved.Load() {
+		return false
+	}
+	pool.Lock()
+	defer pool.Unlock()
+	return refill() != nil
+}
+
+// refill maps memory until the pool has more than its spare blocks. The caller has locked it.
+func refill() (err error) {
+	for err == nil && len(pool.blocks) <= spareBlocks {
+		err = addMapping()
+	}
+	pool.starved.Store(err != nil)
+	return err
+}
+
+func addMapping() error {
+	const access, private = unix.PROT_READ | unix.PROT_WRITE, unix.MAP_ANON | unix.MAP_PRIVATE
+	trial, err := unix.Mmap(-1, 0, mappingSize+heapHeadroom, access, private)
+	if err != nil {
+		return err
+	}
+	if err := unix.Munmap(trial); err != nil {
+		return err
+	}
+	mapping, err := unix.Mmap(-1, 0, mappingSize, access, private)
+	if err != nil {
+		return err
+	}
+	keepPagesSmall(mapping)
+	pool.blocks = slices.AppendSeq(pool.blocks, slices.Chunk(mapping, blockSize))
+	return nil
 }
 
 // newBlock returns address space whose content is undefined.
 func newBlock() []byte {
 	pool.Lock()
 	defer pool.Unlock()
-	if len(pool.blocks) == 0 {
-		mapping, err := unix.Mmap(-1, 0, mappingSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
-		if err != nil {
-			panic(fmt.Errorf("map memory for keys: %w", err))
-		}
-		keepPagesSmall(mapping)
-		for ; len(mapping) > 0; mapping = mapping[blockSize:] {
-			pool.blocks = append(pool.blocks, mapping[:blockSize:blockSize])
-		}
+	if err := refill(); len(pool.blocks) == 0 {
+		panic(fmt.Errorf("map memory for keys: %w", err))
 	}
 	last := len(pool.blocks) - 1
 	block := pool.blocks[last]

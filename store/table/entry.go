@@ -66,6 +66,14 @@ func (e Entry) Size() int {
 	return size
 }
 
+// Spare returns how many bytes the value can gain without taking more memory.
+func (e Entry) Spare() int {
+	if e.Boxed() {
+		return cap(e.box().bytes) - len(e.box().bytes)
+	}
+	return len(e.cell.room()) - int(e.cell.valueSize)
+}
+
 // Weigh brings the table's count of bytes up to date with a boxed entry.
 func (e Entry) Weigh() { e.table.bytes += e.box().weigh() }
 

@@ -1,0 +1,128 @@
+package store
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+	"time"
+)
+
+// A script may hold a shard for seconds. Whoever waited for it with another
+// shard locked, or on the wheel's goroutine, would stall keys that the script
+// does not touch. So they wait only briefly, and then let go of what they hold.
+
+// patience is how long a shard is waited for at others' cost.
+const patience = time.Millisecond
+
+// shardSet is a set of shard numbers. Most hold one, which it knows without a search.
+type shardSet struct {
+	bits       [Shards / 64]uint64
+	size, last int
+}
+
+func (s *shardSet) has(n int) bool { return s.bits[n>>6]&(1<<(n&63)) != 0 }
+
+func (s *shardSet) add(n int) {
+	if !s.has(n) {
+		s.bits[n>>6] |= 1 << (n & 63)
+		s.size, s.last = s.size+1, n
+	}
+}
+
+func allShards() shardSet {
+	s := shardSet{size: Shards}
+	for i := range s.bits {
+		s.bits[i] = math.MaxUint64
+	}
+	return s
+}
+
+// without yields, in ascending order, the numbers that are not in other too.
+func (s *shardSet) without(other *shardSet) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range s.bits {
+			for word := s.bits[i] &^ other.bits[i]; word != 0; word &= word - 1 {
+				if !yield(i*64 + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// lockSoon locks the shard, unless that would take longer than patience.
+func (sh *shard) lockSoon() bool {
+	return sh.mu.TryLock() || sh.abandoned.Load() == 0 && sh.lockWithin(patience)
+}
+
+// lockWithin locks the shard, unless that takes longer than the limit. Then its
+// place in the queue is abandoned, and serves for a step of the wheel's work.
+func (sh *shard) lockWithin(limit time.Duration) bool {
+	locked, late := make(chan struct{}), make(chan struct{})
+	go func() {
+		sh.mu.Lock()
+		select {
+		case locked <- struct{}{}:
+		case <-late:
+			defer sh.mu.Unlock()
+			sh.abandoned.Add(-1)
+			if sh.store.wheel != nil {
+				sh.reclaim(sh.store.Now().Now, false)
+			}
+		}
+	}()
+	select {
+	case <-locked:
+		return true
+	case <-time.After(limit):
+		sh.abandoned.Add(1)
+		close(late)
+		return false
+	}
+}
+
+// lockAll locks a set of shards, and appends them to held, which is empty.
+//
+// When one is slow to come free, it unlocks the rest, waits for that one, and
+// starts over. Shards that are slow in turn could keep it out for ever, so it
+// takes those first, and waits twice as long for them each time that one fails it.
+func (s *Store) lockAll(wanted *shardSet, held []*shard) []*shard {
+	var slow, first shardSet
+	for limit := patience; ; {
+		var busy *shard
+		held, busy = s.lockEach(&slow, &first, limit, held)
+		if busy != nil {
+			limit *= 2
+		} else {
+			held, busy = s.lockEach(wanted, &slow, 0, held)
+		}
+		if busy == nil {
+			return held
+		}
+		unlockAll(held)
+		busy.mu.Lock()
+		held = append(held[:0], busy)
+		slow.add(busy.number)
+		first = shardSet{}
+		first.add(busy.number)
+	}
+}
+
+// lockEach locks the shards that are in one set and not in another, up to the
+// first that it cannot have within the limit or, if that is 0, soon.
+func (s *Store) lockEach(set, except *shardSet, limit time.Duration, held []*shard) (_ []*shard, busy *shard) {
+	for n := range set.without(except) {
+		sh := &s.shards[n]
+		if !sh.lockSoon() && (limit == 0 || !sh.lockWithin(limit)) {
+			return held, sh
+		}
+		held = append(held, sh)
+	}
+	return held, nil
+}
+
+func unlockAll(held []*shard) {
+	for _, sh := range held {
+		sh.mu.Unlock()
+	}
+}

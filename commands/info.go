@@ -87,22 +87,18 @@ func info(c *Call) error {
 // databases, and brings the count of memory up to date.
 func (t *infoText) measure(c *Call) error {
 	switch e := c.session.engine; {
-	case t.sizes != nil:
+	case t.sizes != nil, e.Loading():
 		return nil
-	case e.Persistence.Status().Unlogged:
-		return nil // the counts would fail the whole reply, just when it is needed
-	case e.groups > 0 && c.session.depth > 0:
+	case c.session.depth == 0:
+		// INFO has to tell of a disk that is in trouble, so its reply does not wait for the log.
+		t.sizes, _ = UnlessStalled(e, e.sizes)
+		return nil
+	case e.groups > 0:
 		return nil // a transaction holds only one of the node's stores
 	}
 	sizes := make([]store.Size, store.Databases)
 	for shard := range store.Shards {
-		err := c.peekShard(shard, func() {
-			c.Tx.ReportMemory(shard)
-			for db := range sizes {
-				c.Tx.AddSize(&sizes[db], shard, db)
-			}
-		})
-		if err != nil {
+		if err := c.peekShard(shard, func() { addShard(sizes, c.Tx, shard) }); err != nil {
 			return err
 		}
 	}

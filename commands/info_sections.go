@@ -58,6 +58,7 @@ func memoryInfo(c *Call, t *infoText) error {
 	t.field("number_of_cached_scripts", scripts.Scripts)
 	t.size("maxmemory", t.stats.MaxMemory)
 	t.field("maxmemory_policy", e.Settings.Current().MaxMemoryPolicy)
+	t.flag("memory_pressure", t.stats.Pressure.Recent != nil)
 	return nil
 }
 
@@ -75,7 +76,8 @@ func persistenceInfo(c *Call, t *infoText) error {
 	if s.Saves+s.Failures == 0 {
 		took = -1
 	}
-	t.field("loading", 0) // clients are accepted only afterwards
+	t.flag("loading", c.session.engine.Loading())
+	t.field("disk_stalled_ms", s.Stalled.Milliseconds())
 	t.field("rdb_changes_since_last_save", s.Changes)
 	t.flag("rdb_bgsave_in_progress", s.Saving)
 	t.field("rdb_last_save_time", s.SavedAt.Unix())
@@ -110,6 +112,9 @@ func statsInfo(c *Call, t *infoText) error {
 	t.field("expired_keys", t.stats.ExpiredKeys)
 	t.field("evicted_keys", t.stats.EvictedKeys)
 	t.field("evicted_scripts", c.session.engine.scripts.Stats().Evicted)
+	t.field("oom_refusals", t.stats.Pressure.Refused)
+	t.field("joined_hits", t.stats.Pressure.Joined)
+	t.field("dropped_captcha_keys", t.stats.Pressure.Dropped)
 	t.field("keyspace_hits", t.stats.KeyHits)
 	t.field("keyspace_misses", t.stats.KeyMisses)
 	t.field("total_error_replies", errorReplies)
@@ -168,12 +173,9 @@ func pocketsInfo(c *Call, t *infoText) error {
 	if err := t.measure(c); t.sizes == nil {
 		return err
 	}
-	hits, pockets := int64(0), 0
-	for _, size := range t.sizes {
-		hits, pockets = hits+size.PendingHits, pockets+size.Pockets
-	}
-	t.field("pending_hits", hits)
-	t.field("pockets", pockets)
+	sum := sumOfSizes(t.sizes)
+	t.field("pending_hits", sum.PendingHits)
+	t.field("pockets", sum.Pockets)
 	return nil
 }
 

@@ -20,6 +20,7 @@ var errorCodes = [...]struct {
 	{name: "UNCERTAIN"},
 	{name: "OOM", rejects: true},
 	{name: "MISCONF", rejects: true},
+	{name: "LOADING", rejects: true},
 	{name: "NOAUTH", rejects: true},
 	{name: "WRONGPASS"},
 	{name: "DENIED"},

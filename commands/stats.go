@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"math"
 	"sync"
 	"time"
 
@@ -23,12 +24,14 @@ type Stats struct {
 
 	// Size is what all databases hold. In a cluster, it covers the slots that this node leads.
 	store.Size
+	SizeKnown          bool  // false while the disk is stalled
 	KeyHits, KeyMisses int64 // lookups by commands that only read
 	ExpiredKeys        int64
 	EvictedKeys        int64
 
 	UsedMemory int64
 	MaxMemory  int64 // 0 for no cap
+	Pressure   Pressure
 }
 
 // CommandStats is the use of one command.
@@ -134,17 +137,38 @@ func (t *totals) addTo(s *Stats) {
 // shard's lock in turn.
 func (e *Engine) Stats() Stats {
 	s := e.counts()
-	var tx store.Tx
-	for shard := range store.Shards {
-		e.peekShard(&tx, shard, func() {
-			tx.ReportMemory(shard)
-			for db := range store.Databases {
-				tx.AddSize(&s.Size, shard, db)
-			}
-		})
-	}
+	sizes, known := UnlessStalled(e, e.sizes)
+	s.Size, s.SizeKnown = sumOfSizes(sizes), known
 	s.UsedMemory = e.Memory.Used()
 	return s
+}
+
+// sizes returns what each database holds, and brings the count of memory up to date.
+func (e *Engine) sizes() []store.Size {
+	sizes := make([]store.Size, store.Databases)
+	var tx store.Tx
+	for shard := range store.Shards {
+		e.peekShard(&tx, shard, func() { addShard(sizes, &tx, shard) })
+	}
+	return sizes
+}
+
+// addShard is the part of sizes for one shard, which tx holds.
+func addShard(sizes []store.Size, tx *store.Tx, shard int) {
+	tx.ReportMemory(shard)
+	for db := range sizes {
+		tx.AddSize(&sizes[db], shard, db)
+	}
+}
+
+func sumOfSizes(sizes []store.Size) (sum store.Size) {
+	for _, size := range sizes {
+		sum.Keys += size.Keys
+		sum.Expiring += size.Expiring
+		sum.PendingHits += min(size.PendingHits, math.MaxInt64-sum.PendingHits)
+		sum.Pockets += size.Pockets
+	}
+	return sum
 }
 
 // counts is Stats without what is in the shards, so it may be called with some held.
@@ -156,6 +180,7 @@ func (e *Engine) counts() Stats {
 		ExpiredKeys:     e.Memory.Expired(),
 		EvictedKeys:     e.Memory.Evicted(),
 		Rates:           e.gauge.read(),
+		Pressure:        e.gauge.pressure.read(e.Memory),
 		MaxMemory:       e.Settings.Current().MaxMemory,
 	}
 	for cmd := range e.table.withSubs() {
@@ -184,7 +209,7 @@ func resetStats(c *Call) error {
 	e.resetTotals()
 	e.rejected.Store(0)
 	e.admitted.Store(0)
-	e.Memory.ResetCounts()
+	e.gauge.pressure.resetCounts(e.Memory)
 	e.scripts.ResetEvicted()
 	return c.Reply.OK()
 }

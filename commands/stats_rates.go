@@ -14,6 +14,8 @@ type gauge struct {
 	since time.Duration
 	base  work // the totals at that time
 	rates Rates
+
+	pressure pressureGauge // has its own lock
 }
 
 // work is the totals that have a rate.
@@ -25,8 +27,16 @@ func (g *gauge) read() Rates {
 	return g.rates
 }
 
-// MeasureRates renews the rates of [Stats]. Call it about once a second. It takes no shard's lock.
+// MeasureRates renews the rates of [Stats], and logs the start and the end of
+// memory pressure. Call it about once a second. It takes no shard's lock.
 func (e *Engine) MeasureRates() {
+	e.measureWork()
+	if line := e.gauge.pressure.measure(e.Memory, e.Clock.Steady()-e.started); line != nil {
+		line(e.Logger)
+	}
+}
+
+func (e *Engine) measureWork() {
 	g := &e.gauge
 	g.mu.Lock()
 	defer g.mu.Unlock()

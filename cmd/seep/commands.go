@@ -22,7 +22,7 @@ const aboutReaching = aboutSettings + ` They give the password, the certificates
 (with --tls-cluster yes) and, if no address is named, the port on this machine.`
 
 var commands = []command{
-	{"health", "[SETTINGS]", "exit with 0 if the server on this machine answers", aboutSettings, health},
+	{"health", "[SETTINGS]", "exit with 0 if the server on this machine can serve", aboutSettings, health},
 	{"check", "[DIR] [--salvage NEW_DIR]", "verify a stopped server's data directory, and change nothing in it", `
   DIR                if left out, SEEP_DIR or the default of dir
   --salvage NEW_DIR  copy what is left of a lone node's data into a new directory`, check},

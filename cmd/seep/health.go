@@ -1,15 +1,23 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"seep/config"
+	"seep/node"
 )
 
-// health checks that the server on this machine answers. The image has no
+// health checks that the server on this machine can serve. The image has no
 // other program to do that with.
-func health(args []string, _ io.Writer) error {
+func health(args []string, out io.Writer) error {
 	s, err := loadSettings(args)
 	if err != nil {
 		return err
@@ -20,9 +28,69 @@ func health(args []string, _ io.Writer) error {
 		return err
 	}
 	server.ReadTimeout = answerTimeout
-	// To be asked for the password is an answer too: CONFIG SET may have changed it.
-	if _, err := ask(server, "PING"); err != nil && !redis.IsAuthError(err) {
-		return fmt.Errorf("%s: %w", server.Addr, advice{tls: "give it as --tls-port, with --port 0"}.explain(err, server.TLSConfig != nil))
+	info, err := ask(server, "INFO", "persistence")
+	switch {
+	case err == nil:
+		err = troubleIn(info)
+	case redis.IsAuthError(err): // CONFIG SET may have changed the password, and the probe needs none
+		state, unasked := askProbe(*s)
+		if unasked != nil {
+			_, err = fmt.Fprintf(out, "%s answers, but refuses the password, and /readyz cannot be asked: %v\n", server.Addr, unasked)
+			return err
+		}
+		if state == "ready" {
+			return nil
+		}
+		err = fmt.Errorf("/readyz says %q", state)
+	default:
+		err = advice{tls: "give it as --tls-port, with --port 0"}.explain(err, server.TLSConfig != nil)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", server.Addr, err)
 	}
 	return nil
+}
+
+// troubleIn returns why a server with this INFO persistence cannot serve, or nil.
+func troubleIn(info string) error {
+	fields := make(map[string]string)
+	for line := range strings.Lines(info) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
+		fields[name] = value
+	}
+	switch stalled := fields["disk_stalled_ms"]; {
+	case fields["loading"] == "1":
+		return errors.New("it is loading its data")
+	case stalled != "" && stalled != "0":
+		return fmt.Errorf("the disk has not answered for %s ms", stalled)
+	case fields["aof_last_write_status"] == "err":
+		return fmt.Errorf("the log cannot be written: %s", fields["aof_last_write_error"])
+	default:
+		return nil
+	}
+}
+
+// askProbe returns what /readyz says.
+func askProbe(s config.Settings) (state string, err error) {
+	if s.HTTPPort == 0 {
+		return "", errors.New("there is no http-port")
+	}
+	s.TLSCluster = s.TLSPort != 0 // then the HTTP port speaks only TLS
+	secure, err := node.ClusterTLS(&s)
+	if err != nil {
+		return "", err
+	}
+	scheme := "http://"
+	if secure != nil {
+		scheme = "https://"
+	}
+	client := http.Client{Timeout: answerTimeout, Transport: &http.Transport{TLSClientConfig: secure, DisableKeepAlives: true}}
+	response, err := client.Get(scheme + net.JoinHostPort(localHost(s.Bind), strconv.Itoa(s.HTTPPort)) + "/readyz")
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close() //nolint:errcheck // it has been read by then
+	const longestState = 100
+	body, err := io.ReadAll(io.LimitReader(response.Body, longestState))
+	return strings.TrimSpace(string(body)), err
 }

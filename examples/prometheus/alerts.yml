@@ -22,11 +22,23 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refuses writes because its disk is full or broken."
 
+      - alert: SeepDiskStalled
+        expr: seep_disk_stalled_seconds > 10
+        labels: {severity: critical}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} has not answered for {{ $value | humanizeDuration }}."
+
       - alert: SeepOutOfMemory
         expr: rate(seep_errors_total{code="OOM"}[5m]) > 0
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} refuses new keys at maxmemory."
+
+      - alert: SeepMemoryPressure
+        expr: rate(seep_joined_hits_total[5m]) + rate(seep_dropped_captcha_keys_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is at maxmemory, so hits leak early or visitors lose their challenges."
 
       - alert: SeepMemoryNearCap
         expr: seep_memory_used_bytes / (seep_memory_max_bytes > 0) > 0.9

@@ -9,6 +9,9 @@ tests:
       - {series: 'up{job="other",instance="b"}', values: "0x20"}
       - {series: 'seep_ready{instance="a"}', values: "1x8 0 0 1x10"}
       - {series: 'seep_log_failing{instance="a"}', values: "0x20"}
+      - {series: 'seep_disk_stalled_seconds{instance="a"}', values: "0x8 4 0x10"}
+      - {series: 'seep_joined_hits_total{instance="a"}', values: "7x8 0x10"}
+      - {series: 'seep_dropped_captcha_keys_total{instance="a"}', values: "7x8 0x10"}
       - {series: 'seep_errors_total{instance="a",code="OOM"}', values: "7x20"}
       - {series: 'seep_errors_total{instance="a",code="MOVED"}', values: "0+9x20"}
       - {series: 'seep_memory_used_bytes{instance="a"}', values: "89x20"}
@@ -34,6 +37,11 @@ tests:
       - {series: 'up{job="seep",instance="a"}', values: "0x20"}
       - {series: 'seep_ready{instance="a"}', values: "0x20"}
       - {series: 'seep_log_failing{instance="a"}', values: "1x20"}
+      - {series: 'seep_disk_stalled_seconds{instance="a"}', values: "0+60x20"}
+      - {series: 'seep_joined_hits_total{instance="a"}', values: "0+1x20"}
+      - {series: 'seep_dropped_captcha_keys_total{instance="a"}', values: "0x20"}
+      - {series: 'seep_joined_hits_total{instance="b"}', values: "0x20"}
+      - {series: 'seep_dropped_captcha_keys_total{instance="b"}', values: "0+1x20"}
       - {series: 'seep_errors_total{instance="a",code="OOM"}', values: "0+1x20"}
       - {series: 'seep_memory_used_bytes{instance="a"}', values: "95x20"}
       - {series: 'seep_memory_max_bytes{instance="a"}', values: "100x20"}
@@ -52,7 +60,9 @@ tests:
           - {labels: '{alertname="SeepDown"}', value: 1}
           - {labels: '{alertname="SeepNotReady"}', value: 1}
           - {labels: '{alertname="SeepLogFailing"}', value: 1}
+          - {labels: '{alertname="SeepDiskStalled"}', value: 1}
           - {labels: '{alertname="SeepOutOfMemory"}', value: 1}
+          - {labels: '{alertname="SeepMemoryPressure"}', value: 2}
           - {labels: '{alertname="SeepMemoryNearCap"}', value: 1}
           - {labels: '{alertname="SeepSnapshotsFailing"}', value: 1}
           - {labels: '{alertname="SeepMemberDown"}', value: 1}

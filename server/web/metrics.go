@@ -125,16 +125,23 @@ func (m scrape) clients(s *commands.Stats, most int, buffers int64) {
 }
 
 func (m scrape) data(s *commands.Stats) {
-	m.gauge("keys", "Keys in all databases; in a cluster, in the slots that the node leads.")(float64(s.Keys))
-	m.gauge("pending_hits", "Hits that have yet to leak.")(float64(s.PendingHits))
-	m.gauge("pockets", "Pockets of pending hits, in all shards.")(float64(s.Pockets))
+	if s.SizeKnown {
+		m.gauge("keys", "Keys in all databases; in a cluster, in the slots that the node leads.")(float64(s.Keys))
+		m.gauge("pending_hits", "Hits that have yet to leak.")(float64(s.PendingHits))
+		m.gauge("pockets", "Pockets of pending hits, in all shards.")(float64(s.Pockets))
+	}
 	m.counter("keys_expired_total", "Keys that expired.")(float64(s.ExpiredKeys))
 	m.counter("keys_evicted_total", "Keys that were evicted at the memory cap.")(float64(s.EvictedKeys))
 	m.gauge("memory_used_bytes", "Memory that counts against the cap.")(float64(s.UsedMemory))
 	m.gauge("memory_max_bytes", "The maxmemory setting; 0 is no cap.")(float64(s.MaxMemory))
+	m.gauge("memory_pressure", "1 if the memory cap has cost a client something in the last 5 seconds.")(flag(s.Pressure.Recent != nil))
+	m.counter("oom_refusals_total", "Commands, scripts and transactions that were refused at the memory cap.")(float64(s.Pressure.Refused))
+	m.counter("joined_hits_total", "Hits that leak with an earlier hit, for want of room for their own instant.")(float64(s.Pressure.Joined))
+	m.counter("dropped_captcha_keys_total", "Challenges and tokens that made way for newer ones.")(float64(s.Pressure.Dropped))
 }
 
 func (m scrape) persistence(s persist.Status) {
+	m.gauge("disk_stalled_seconds", "Time for which a file operation has hung; 0 unless the disk is stalled.")(s.Stalled.Seconds())
 	m.gauge("log_enabled", "1 if changes are logged.")(flag(s.Logged))
 	m.gauge("log_failing", "1 while writes are refused because the log cannot take them.")(flag(s.LogErr != nil))
 	m.gauge("log_size_bytes", "Log that a restart would read.")(float64(s.LogSize))

@@ -88,6 +88,27 @@ func TestPageTellsOfTrouble(t *testing.T) {
 	b.await("#notice", "The password has changed.")
 }
 
+func TestPageTellsOfFullMemoryAndAFrozenDisk(t *testing.T) {
+	n, freeze := startFreezable(t, "--maxmemory", "1mb")
+	b := newBrowser(t)
+	b.open(n.url("/"))
+	n.refuse(3)
+	b.await("#notice", "Memory is full. Requests refused with OOM: 3 /s. Callers")
+	b.want("document.title", "Seep: memory full")
+	b.review("memory")
+
+	thaw := freeze()
+	b.await("#notice", "This node is not ready: the disk does not answer.")
+	b.await("#persistence", "The disk does not answer for")
+	b.await("#keys", "unknown")
+	b.review("frozen")
+
+	thaw()
+	n.Advance(time.Minute)
+	b.await("#state", "ready")
+	b.want("notice.hidden", "true")
+}
+
 func TestPageShowsACluster(t *testing.T) {
 	c, sites := prepareCluster(t)
 	b := newBrowser(t)

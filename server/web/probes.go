@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"seep/cluster"
+	"seep/commands"
 	"seep/persist"
 )
 
@@ -17,6 +18,7 @@ const (
 	loading    state = "loading data"
 	stopping   state = "shutting down"
 	logFailing state = "the log cannot be written"
+	stalled    state = "the disk does not answer"
 	founding   state = "founding the cluster"
 	joining    state = "joining the cluster"
 	noMajority state = "no majority"
@@ -27,7 +29,7 @@ type condition struct {
 	state       state
 	node        *node // nil while loading or stopping, and then what follows is empty too
 	persistence persist.Status
-	cluster     *cluster.Status // nil on a lone node
+	cluster     *cluster.Status // nil on a lone node, and while the disk is stalled
 }
 
 func (s *Server) condition() condition {
@@ -38,22 +40,36 @@ func (s *Server) condition() condition {
 	case n == nil:
 		return condition{state: loading}
 	}
-	c := condition{state: ready, node: n, persistence: n.engine.Persistence.Status()}
+	c := condition{node: n}
 	if n.cluster != nil {
-		c.cluster = new(n.cluster.Status())
-		switch c.cluster.State {
-		case cluster.Founding:
-			c.state = founding
-		case cluster.Joining:
-			c.state = joining
-		case cluster.Down:
-			c.state = noMajority
+		if status, ok := commands.UnlessStalled(n.engine, n.cluster.Status); ok {
+			c.cluster = &status
 		}
 	}
-	if c.persistence.LogErr != nil {
-		c.state = logFailing
-	}
+	c.persistence = n.engine.Persistence.Status()
+	c.state = c.judge()
 	return c
+}
+
+// judge returns the state of a node that has its data. Memory pressure has no
+// part in it, or a flood would take every node out of the load balancer.
+func (c condition) judge() state {
+	switch {
+	case c.persistence.Stalled > 0, c.node.cluster != nil && c.cluster == nil:
+		return stalled
+	case c.persistence.LogErr != nil:
+		return logFailing
+	case c.cluster == nil:
+		return ready
+	case c.cluster.State == cluster.Founding:
+		return founding
+	case c.cluster.State == cluster.Joining:
+		return joining
+	case c.cluster.State == cluster.Down:
+		return noMajority
+	default:
+		return ready
+	}
 }
 
 // serveHealth says that the process is alive. It looks no further, because a

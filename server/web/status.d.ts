@@ -12,8 +12,9 @@ export interface Figures {
   Rates: Rate[];
   CommandRate: number;
   Clients: number;
-  Keys: number;
-  PendingHits: number;
+  /** Absent, like PendingHits, while the disk is stalled. */
+  Keys?: number;
+  PendingHits?: number;
   Busiest: Key[];
   MostDenied: Key[];
   Captchas: Captcha[];
@@ -48,6 +49,15 @@ export interface Memory {
   Policy: string;
   Buffers: number;
   Evicted: number;
+  /** Absent unless the node is under memory pressure. */
+  Pressure?: Pressure;
+}
+
+/** What the memory cap costs clients, per second. */
+export interface Pressure {
+  Refused: number;
+  Joined: number;
+  Dropped: number;
 }
 
 export interface Persistence {
@@ -60,6 +70,7 @@ export interface Persistence {
   SnapshotAge?: number;
   SnapshotError?: string;
   Changes: number;
+  Stalled: number;
 }
 
 export interface Cluster {

@@ -26,8 +26,8 @@ type figures struct {
 	Rates               []rate
 	CommandRate         float64 // per second
 	Clients             int64
-	Keys                int
-	PendingHits         int64
+	Keys                *int   `json:",omitempty"` // unknown while the disk is stalled
+	PendingHits         *int64 `json:",omitempty"` // likewise
 	Busiest, MostDenied []traffic.Key
 	Captchas            []commands.CaptchaLoad
 	Memory              memory
@@ -38,6 +38,7 @@ type figures struct {
 type memory struct {
 	Used, Max, Buffers, Evicted int64
 	Policy                      string
+	Pressure                    *commands.PressureRates `json:",omitempty"`
 }
 
 type persistence struct {
@@ -47,6 +48,7 @@ type persistence struct {
 	LogError, SnapshotError string   `json:",omitempty"`
 	SnapshotAge             *float64 `json:",omitempty"` // seconds; unknown for one from before the start
 	Changes                 uint64
+	Stalled                 float64 // seconds
 }
 
 func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request) {
@@ -65,19 +67,27 @@ func (s *Server) figures(c condition) *figures {
 	wall, steady := s.Clock.Read()
 	f := &figures{
 		Uptime: (time.Duration(steady) - c.node.since).Seconds(), Rates: c.node.history.rates(),
-		CommandRate: stats.Rates.Commands, Clients: stats.Clients, Keys: stats.Keys, PendingHits: stats.PendingHits,
+		CommandRate: stats.Rates.Commands, Clients: stats.Clients,
 		Busiest: listKeys(busiest), MostDenied: listKeys(e.Traffic.Top(traffic.ByDenied)), Captchas: []commands.CaptchaLoad{},
 		Memory: memory{
 			Used: stats.UsedMemory, Max: stats.MaxMemory, Policy: settings.MaxMemoryPolicy,
-			Buffers: e.Buffers.Load(), Evicted: stats.EvictedKeys,
+			Buffers: e.Buffers.Load(), Evicted: stats.EvictedKeys, Pressure: stats.Pressure.Recent,
 		},
 		Persistence: persistence{
 			Logged: p.Logged, Fsync: settings.AppendFsync, LogSize: p.LogSize, LogError: errorText(p.LogErr),
 			Saving: p.Saving, SnapshotSize: p.SnapshotSize, SnapshotError: errorText(p.SaveErr), Changes: p.Changes,
+			Stalled: p.Stalled.Seconds(),
 		},
 		Cluster: c.cluster,
 	}
-	for _, captcha := range e.Captchas(busiest, listLength) {
+	if stats.SizeKnown {
+		f.Keys, f.PendingHits = &stats.Keys, &stats.PendingHits
+	}
+	if c.node.cluster != nil && c.cluster == nil {
+		f.Cluster = &cluster.Status{State: "unknown"}
+	}
+	captchas, _ := commands.UnlessStalled(e, func() []commands.CaptchaLoad { return e.Captchas(busiest, listLength) })
+	for _, captcha := range captchas {
 		captcha.Name = printable(captcha.Name)
 		f.Captchas = append(f.Captchas, captcha)
 	}

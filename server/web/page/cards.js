@@ -83,6 +83,7 @@ export function memory(m) {
 
 /** @param {Persistence} p */
 function persistenceHeadline(p) {
+  if (p.Stalled > 0) return headline("bad", "The disk does not answer", `for ${duration(p.Stalled)}`);
   if (p.LogError) return headline("bad", "The log is failing", "writes are refused");
   if (p.SnapshotError) return headline("warn", "Snapshots are failing", "");
   if (!p.Logged) return headline("warn", "No log", "a crash loses changes");

@@ -5,7 +5,7 @@ import { Chart } from "./chart.js";
 import { byId, html, show } from "./dom.js";
 import { count, duration, percent } from "./format.js";
 
-/** @import { Figures, Status } from "../status.js" */
+/** @import { Figures, Pressure, Status } from "../status.js" */
 
 const pollMillis = 1000;
 const patienceMillis = 5000;
@@ -54,8 +54,8 @@ function showFigures(f) {
   showRate("denied", now?.Denied, now?.Denied ? ` · ${percent(now.Denied / (now.Allowed + now.Denied))}` : "");
   showRate("commands", now && f.CommandRate);
   show("clients", count(f.Clients));
-  show("keys", count(f.Keys));
-  show("pending", count(f.PendingHits));
+  show("keys", f.Keys === undefined ? "unknown" : count(f.Keys));
+  show("pending", f.PendingHits === undefined ? "unknown" : count(f.PendingHits));
   chart.show(f.Rates);
   show("most-denied", ...cards.mostDenied(f.MostDenied));
   show("busiest", ...cards.busiest(f.Busiest));
@@ -65,6 +65,17 @@ function showFigures(f) {
   show("cluster", ...cards.cluster(f.Cluster));
 }
 
+/** @param {Pressure} p */
+function pressureNotice(p) {
+  const costs = Object.entries({
+    "Requests refused with OOM": p.Refused,
+    "Hits that leak early": p.Joined,
+    "Challenges and tokens dropped": p.Dropped,
+  });
+  const rates = costs.filter(([, rate]) => rate > 0).map(([cost, rate]) => `${cost}: ${count(Math.max(rate, 1))} /s.`);
+  return `Memory is full. ${rates.join(" ")} Callers who have a key are still counted.`;
+}
+
 /** @param {Status} status */
 function showStatus({ State: state, Version: version, Figures: figures }) {
   show("about", `version ${version}`, figures ? ` · up ${duration(figures.Uptime)}` : "");
@@ -72,8 +83,10 @@ function showStatus({ State: state, Version: version, Figures: figures }) {
     heard = new Date();
     showFigures(figures);
   }
-  if (state === "ready") showState(state, "good", "", false);
-  else showState(state, figures ? "bad" : "warn", `This node is not ready: ${state}.`, !figures);
+  const pressure = figures?.Memory.Pressure;
+  if (state !== "ready") showState(state, figures ? "bad" : "warn", `This node is not ready: ${state}.`, !figures);
+  else if (pressure) showState("memory full", "warn", pressureNotice(pressure), false);
+  else showState(state, "good", "", false);
 }
 
 /** @returns {Promise<Status | undefined>} nothing if there is no status, which the page then says */

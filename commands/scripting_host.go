@@ -14,6 +14,9 @@ import (
 const (
 	maxScriptChanges = 1 << 20
 	maxScriptBytes   = 64 << 20
+	// changeBytes is what the store keeps for each change besides its key and values.
+	// The limit on the number of changes bounds that.
+	changeBytes = 48
 	// flushBytes is what a flush counts as: it keeps every shard's old table for the undo.
 	flushBytes = 512 << 10
 )
@@ -65,7 +68,8 @@ func (h *scriptHost) Call(args [][]byte, protocol int, timer *script.Timer) ([]b
 	}
 	changes, bytes := h.session.tx.Pending()
 	h.largest = max(h.largest, bytes-before)
-	if changes-h.changes > maxScriptChanges || bytes-h.bytes-h.largest > maxScriptBytes {
+	made := changes - h.changes
+	if made > maxScriptChanges || bytes-h.bytes-h.largest-made*changeBytes > maxScriptBytes {
 		return nil, errScriptChanges
 	}
 	return h.reply.Buf, h.allowance.memory.Hold(budget.Writes, bytes)

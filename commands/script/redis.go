@@ -72,7 +72,7 @@ func (r *runner) callHost(s *lua.State) (reply lua.Value, failed bool) {
 	}
 	s.Work(commandWork)
 	encoded, err := r.job.Host.Call(r.command.args, r.protocol, &r.Timer)
-	if err = cmp.Or(err, r.Timer.err); err == nil {
+	if err = cmp.Or(err, r.stopped); err == nil {
 		err = r.holdBuffers(cap(r.command.bytes) + cap(encoded))
 	}
 	if err != nil {

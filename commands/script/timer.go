@@ -27,7 +27,7 @@ type Timer struct {
 	busy    bool          // the run counts in the engine's busy
 	kills   int64         // the engine's count when the run became busy
 	work    int           // since the last check
-	err     error
+	stopped error         // why the run has to end
 }
 
 // Check returns the reason why the run has to end, if there is one. A Host calls
@@ -43,18 +43,18 @@ func (t *Timer) Check() error {
 	}
 	switch {
 	case t.busy && t.engine.kills.Load() != t.kills:
-		t.err = errKilled
+		t.stopped = errKilled
 	case t.limit > 0 && t.usage.ran+ran > t.limit:
-		t.err = Stopped("it ran for more than %d ms (busy-reply-threshold)", t.limit.Milliseconds())
+		t.stopped = Stopped("it ran for more than %d ms (busy-reply-threshold)", t.limit.Milliseconds())
 	}
-	return t.err
+	return t.stopped
 }
 
 // Work accounts for n instructions' worth of a command's time, and calls Check now and then.
 func (t *Timer) Work(n int) error {
 	t.work += n
 	if t.work < checkInterval {
-		return t.err
+		return t.stopped
 	}
 	t.work = 0
 	return t.Check()

@@ -189,7 +189,7 @@ func powerCuts(t *testing.T, fsync string) (cuts []powerCut) {
 		promised, sent int
 	)
 	r.DiskHook = func(op disk.Op, name string) error {
-		if op == disk.OpReserve || op == disk.OpProbe { // they change no byte, and run in the background
+		if op == disk.OpReserve || op == disk.OpProbe || name == disk.ReserveName { // they change no data, and run in the background
 			return nil
 		}
 		mu.Lock()

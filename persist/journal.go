@@ -53,10 +53,11 @@ type journal struct {
 	space
 }
 
-func newJournal(dir *disk.Dir, log *wal.Log, last store.Position, c *clock.Clock, logger *slog.Logger, nudge func()) *journal {
-	j := &journal{log: log, clock: c, logger: logger, nudge: nudge, offset: c.Read().Offset, buf: newBuffer(), spare: newBuffer()}
+func newJournal(dir *disk.Dir, log *wal.Log, last store.Position, opts Options, nudge func()) *journal {
+	j := &journal{log: log, clock: opts.Clock, logger: opts.Logger, nudge: nudge, offset: opts.Clock.Read().Offset, buf: newBuffer(), spare: newBuffer()}
 	j.idle.L = &j.mu
-	j.step, j.free = minStep, dir.Free
+	j.step = minStep
+	j.reserve = reserve{dir: dir, memory: opts.Memory, logged: opts.Settings.Current().AppendOnly}
 	j.last.Store(uint64(last))
 	j.safe.Store(uint64(last))
 	return j
@@ -70,7 +71,7 @@ func (j *journal) Commit(at clock.Instant, effects []byte) (store.Position, erro
 		return store.Position(j.last.Load()), nil
 	}
 	j.mu.Lock()
-	if size := j.sizeWith(effects); size > min(j.room, maxBuffered) || j.failure != nil {
+	if size := j.sizeWith(effects); size > min(j.room, maxBuffered) || j.failure != nil || j.borrowed {
 		if err := j.makeRoom(effects); err != nil {
 			j.mu.Unlock()
 			return 0, err
@@ -99,8 +100,8 @@ func (j *journal) makeRoom(effects []byte) error {
 			return fmt.Errorf("MISCONF the log failed (%w), so writes are refused until a snapshot succeeds; nothing was changed", cause(j.failure))
 		case size > maxBuffered && len(j.buf) > maxFrameHeader:
 			j.writeOrWait()
-		case size > j.room:
-			if err := j.reserve(size); err != nil {
+		case !j.mayUse(size, effects):
+			if err := j.findRoom(size, effects); err != nil {
 				return fmt.Errorf("MISCONF the log has no room (%w), so writes are refused until there is some; nothing was changed", cause(err))
 			}
 		default:
@@ -163,8 +164,8 @@ func (j *journal) writeOrWait() {
 	if err == nil {
 		j.safe.Store(last)
 	}
-	j.failLocked(err)
 	j.idle.Broadcast()
+	j.failLocked(err)
 }
 
 // flush writes the records that nobody has waited for.
@@ -182,11 +183,12 @@ func (j *journal) sync() error {
 func (j *journal) note() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if size := j.sizeWith(nil); size > j.room && j.reserve(size) != nil {
-		return
-	}
-	for j.writing {
-		j.idle.Wait()
+	for j.writing || j.sizeWith(nil) > j.room {
+		if j.writing {
+			j.idle.Wait()
+		} else if j.findRoom(j.sizeWith(nil), nil) != nil {
+			return
+		}
 	}
 	if j.failure == nil {
 		j.writeOrWait()
@@ -211,9 +213,17 @@ func (j *journal) fail(err error) error {
 func (j *journal) failLocked(err error) {
 	if err != nil && j.failure == nil {
 		j.failure = err
-		j.logger.Error("the log failed; writes are refused until a snapshot succeeds", "error", err)
 		j.nudge()
+		j.unlocked(func() { j.logger.Error("the log failed; writes are refused until a snapshot succeeds", "error", err) })
 	}
+}
+
+// unlocked lets go of mu while it calls f. Status takes mu, so nothing may hold
+// it and wait for the disk, on which the server's own log may be too.
+func (j *journal) unlocked(f func()) {
+	j.mu.Unlock()
+	defer j.mu.Lock()
+	f()
 }
 
 // failed reports whether the log has failed. If so, no frame is being written, or will be until heal.
@@ -232,7 +242,7 @@ func (j *journal) heal() {
 	defer j.mu.Unlock()
 	j.failure, j.buf, j.at = nil, newBuffer(), 0
 	j.safe.Store(j.last.Load())
-	j.logger.Info("the log works again")
+	j.unlocked(func() { j.logger.Info("the log works again") })
 }
 
 // health returns the bytes written so far, and why writes are refused, if they are.

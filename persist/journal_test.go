@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"seep/clock"
+	"seep/config"
 	"seep/persist/disk/disktest"
 	"seep/persist/wal"
 	"seep/store"
@@ -34,7 +35,10 @@ func openJournal(t testing.TB) *journal {
 	log, err := tail.Open()
 	disktest.Must(t, err)
 	t.Cleanup(func() { disktest.Must(t, log.Close()) })
-	return newJournal(dir, log, 0, clock.New(clock.System), slog.New(slog.DiscardHandler), func() {})
+	settings, _, err := config.Load(nil, nil)
+	disktest.Must(t, err)
+	opts := Options{Settings: config.NewLive(settings), Memory: new(store.Memory), Clock: clock.New(clock.System), Logger: slog.New(slog.DiscardHandler)}
+	return newJournal(dir, log, 0, opts, func() {})
 }
 
 func commitAndWait(t testing.TB, j *journal, records int) {
@@ -67,18 +71,17 @@ func TestUnwrittenRecordsAreBounded(t *testing.T) {
 	}
 }
 
-func TestLogLeavesRoomForASnapshot(t *testing.T) {
-	const size, snapshotSize = 4 << 20, 1 << 20
-	j, record := openJournal(t), make([]byte, 1000)
-	j.follow(generation{size: snapshotSize})
-	j.free = func() (int64, error) { return size - j.written - j.room, nil }
-	for range size / len(record) {
-		if _, err := j.Commit(1, record); err != nil {
-			break
+func TestRemovalsLeaveRoomForASnapshot(t *testing.T) {
+	for _, c := range []struct{ usable, left int64 }{
+		{usable: reserveSize(0), left: snapshotSize(0)},
+		{usable: snapshotSize(0), left: snapshotSize(0)},
+	} {
+		r := reserve{memory: new(store.Memory), saving: true, usable: c.usable}
+		for r.lend(minStep, 0, false) {
 		}
-	}
-	if free, _ := j.free(); free < minSpare+snapshotSize || free > minSpare+snapshotSize+minStep {
-		t.Errorf("the log has left %d bytes free", free)
+		if r.usable != c.left || !r.lend(minStep, 0, true) {
+			t.Errorf("of %d bytes, removals left %d, or a flush was refused", c.usable, r.usable)
+		}
 	}
 }
 

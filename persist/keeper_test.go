@@ -82,7 +82,7 @@ func TestIdleServerTouchesNoFile(t *testing.T) {
 	r := start(t, "--appendfsync", "always")
 	var ops atomic.Int64
 	r.DiskHook = func(op disk.Op, _ string) error {
-		if op != disk.OpReserve {
+		if op != disk.OpReserve && op != disk.OpProbe {
 			ops.Add(1)
 		}
 		return nil

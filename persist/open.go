@@ -112,8 +112,8 @@ func (k *Keeper) recover(dir *disk.Dir) error {
 	if r.reading != (clock.Reading{}) {
 		k.opts.Clock.Resume(r.reading)
 	}
-	j := newJournal(dir, log, r.last(), k.opts.Clock, logger, k.nudge)
-	j.follow(r.base)
+	j := newJournal(dir, log, r.last(), k.opts, k.nudge)
+	j.follow(r.base, -r.tail.Size)
 	k.mu.Lock()
 	k.dir, k.journal, k.newest, k.logStart = dir, j, r.base, -r.tail.Size
 	k.unsaved, k.savedMemory = uint64(r.records), k.opts.Memory.Used()
@@ -124,6 +124,10 @@ func (k *Keeper) recover(dir *disk.Dir) error {
 	}
 	if r.base.sole || r.tail.Fresh {
 		k.prune(r.base)
+	}
+	j.refill()
+	if k.logged {
+		j.topUp() // so that Status is true from the start
 	}
 	logger.Info("data loaded", "dir", dir.Path(""), "snapshot", r.base.name(), "records", r.records, "took", time.Since(began).Round(time.Millisecond))
 	return nil

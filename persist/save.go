@@ -57,6 +57,10 @@ func (k *Keeper) ScheduleSave() {
 // save makes a snapshot and notes the outcome. The caller holds saving.
 func (k *Keeper) save(ctx context.Context) error {
 	began, changes, asked := time.Now(), k.opts.Store.Changes(), k.asked.Load()
+	memory := k.opts.Memory.Used()
+	if k.dir != nil && !k.snapshotFits() {
+		k.dropFallback()
+	}
 	made, point, err := k.snapshot(ctx)
 	if disk.IsFull(err) && k.dropFallback() {
 		made, point, err = k.snapshot(ctx)
@@ -64,7 +68,9 @@ func (k *Keeper) save(ctx context.Context) error {
 	if err == nil && !made.sole && point.written-k.logStart > maxFallbackRatio*made.size {
 		// A second snapshot is a far smaller fallback than the log before the first.
 		k.adopt(made, point)
-		if second, at, err := k.snapshot(ctx); err == nil {
+		if !k.snapshotFits() {
+			k.dropFallback()
+		} else if second, at, err := k.snapshot(ctx); err == nil {
 			made, point = second, at
 		} else if disk.IsFull(err) {
 			k.dropFallback()
@@ -74,6 +80,9 @@ func (k *Keeper) save(ctx context.Context) error {
 		k.adopt(made, point)
 	} else if errors.Is(err, context.Canceled) {
 		return err
+	}
+	if k.dir != nil {
+		k.regainSpace()
 	}
 
 	// The server's log may be on the frozen disk too, so no line is written under mu.
@@ -88,7 +97,7 @@ func (k *Keeper) save(ctx context.Context) error {
 	}
 	k.savedAt, k.savedChanges = made.reading, changes
 	k.unsaved, k.answered, k.failures = 0, asked, 0
-	k.savedMemory = k.opts.Memory.Used()
+	k.savedMemory = max(memory, k.opts.Memory.Used())
 	k.saves++
 	k.mu.Unlock()
 	k.opts.Logger.Info("snapshot saved", "file", made.name(), "bytes", made.size, "took", took.Round(time.Millisecond))
@@ -112,6 +121,9 @@ func (k *Keeper) snapshot(ctx context.Context) (made generation, point rollPoint
 		return made, point, err
 	}
 	j := k.journal
+	j.refill() // the roll may have drawn on the reserve, and has freed as much
+	j.withReserve(func(r *reserve, _, _ int64) { r.beginSnapshot() })
+	defer j.withReserve(func(r *reserve, _, _ int64) { r.saving = false })
 	made.cursor, made.sole = point.cursor, point.reset || !k.logged
 	made.size, err = snapshot.Write(k.dir, made.name(), store.Format, func(w *snapshot.Writer) ([]byte, error) {
 		err := k.opts.Store.Snapshot(func(image *store.Image) error {
@@ -132,7 +144,7 @@ func (k *Keeper) snapshot(ctx context.Context) (made generation, point rollPoint
 	}
 
 	k.pending = nil
-	j.follow(made)
+	j.follow(made, point.written)
 	if made.sole {
 		k.prune(made)
 	} else {
@@ -190,16 +202,43 @@ func (k *Keeper) prune(oldest generation) {
 	}
 }
 
+// snapshotFits reports whether a snapshot can do without the reserve.
+func (k *Keeper) snapshotFits() (fits bool) {
+	k.journal.withReserve(func(r *reserve, logEnd, _ int64) {
+		free, err := r.dir.Free()
+		fits = err != nil || free >= snapshotSize(r.data(logEnd))
+	})
+	return fits
+}
+
+// regainSpace makes the reserve whole and gets the log room, at the cost of the
+// fallback if need be. The caller holds saving.
+func (k *Keeper) regainSpace() {
+	j := k.journal
+	if (!j.refill() || j.cramped()) && k.dropFallback() {
+		j.refill()
+	}
+	if k.logged {
+		j.topUp()
+	}
+}
+
+// hasFallback reports whether the directory holds files from before a generation.
+func hasFallback(dir *disk.Dir, newest generation) bool {
+	segments, err := dir.List(wal.Segments)
+	if err == nil && len(segments) > 0 && segments[0] < newest.cursor.Segment {
+		return true
+	}
+	numbers, err := dir.List(snapshots) // a crash in prune leaves these without their log
+	return err == nil && len(numbers) > 0 && numbers[0] < newest.cursor.Segment
+}
+
 // dropFallback makes room on a full disk, and reports whether there was anything to remove.
 func (k *Keeper) dropFallback() bool {
-	if k.dir == nil {
+	if k.dir == nil || !hasFallback(k.dir, k.newest) {
 		return false
 	}
-	segments, err := k.dir.List(wal.Segments)
-	if err != nil || len(segments) == 0 || segments[0] >= k.newest.cursor.Segment {
-		return false
-	}
-	k.opts.Logger.Warn("the disk is full; removing the older snapshot and its log to make room for a new one")
+	k.opts.Logger.Warn("the disk is nearly full; removing the older snapshot and its log")
 	k.prune(k.newest)
 	return true
 }

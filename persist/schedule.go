@@ -24,7 +24,7 @@ type history struct {
 	logStart     int64         // journal.written at newest's cursor
 	savedAt      clock.Reading // of the last snapshot, or of the start
 	savedChanges uint64        // Store.Changes before the last snapshot began
-	savedMemory  int64         // Memory.Used after it
+	savedMemory  int64         // Memory.Used before or after it, whichever was more
 	unsaved      uint64        // records replayed at the start, which no snapshot holds yet
 	answered     int64         // Keeper.asked before the last snapshot began
 	saves        int
@@ -78,11 +78,31 @@ func (k *Keeper) Status() Status {
 
 // tend keeps space reserved, and starts a snapshot when one is due.
 func (k *Keeper) tend() {
-	if k.logged {
-		k.journal.topUp()
-	}
+	k.tendSpace()
 	if k.due() {
 		_ = k.BackgroundSave() // one that is being made already will do
+	}
+}
+
+func (k *Keeper) tendSpace() {
+	k.mu.Lock()
+	dir, j, newest := k.dir, k.journal, k.newest
+	k.mu.Unlock()
+	if dir == nil {
+		return
+	}
+	whole := j.refill()
+	if k.logged {
+		j.topUp()
+	}
+	if whole && !j.cramped() || !hasFallback(dir, newest) {
+		return
+	}
+	select {
+	case k.saving <- struct{}{}:
+		k.regainSpace()
+		<-k.saving
+	default: // the snapshot that is being made ends with the same
 	}
 }
 
@@ -104,8 +124,9 @@ func (k *Keeper) due() bool {
 // outgrown reports whether the files have become large for the data that they hold.
 func (k *Keeper) outgrown(status Status, h history) bool {
 	logSize := status.LogSize
-	if status.LogErr != nil && logSize > minStep || k.journal.filledAfter(h.triedAt.Add(-h.took)) {
-		return true // trimming the log, or the fallback's, may be all that the full disk needs
+	shrunk := h.savedMemory-k.opts.Memory.Used() > max(minStep, h.savedMemory/64)
+	if status.LogErr != nil && (logSize > minStep || shrunk) || k.journal.filledAfter(h.triedAt.Add(-h.took)) {
+		return true // a trimmed log, or a snapshot without the keys that have gone, may be all that the full disk needs
 	}
 	if logSize > max(minLog, 2*h.newest.size) {
 		return true

@@ -2,40 +2,41 @@ package persist
 
 import (
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
+
+	"seep/store"
 )
 
-// Disk space is reserved in steps, which grow with the log.
+// The log's room is allocated in steps, which grow with the log and shrink as the disk fills.
 const (
-	minStep = 64 << 10
-	maxStep = 8 << 20
+	minStep      = 64 << 10
+	maxStep      = 8 << 20
+	stepsPerDisk = 16 // a step takes at most this part of what is free
 )
 
-// The log leaves some of the disk free: minSpare, and the size of the newest
-// snapshot up to maxSpare. A small disk can fill before a snapshot gets going,
-// and without room for one the log could never be trimmed.
-const (
-	minSpare = 256 << 10
-	maxSpare = 16 << 20
-)
+// crampedFree is how little has to be free for the fallback to go, so that it goes before a write is refused.
+const crampedFree = 2 << 20
 
 // fullPause is how long a full disk is believed without asking again.
 const fullPause = 50 * time.Millisecond
 
-// space is the journal's account of reserved disk space. A record is accepted
-// only if its room is certain, so a full disk refuses a write before it is
-// visible instead of failing it after.
+// space is the journal's account of its room: the disk space that is allocated
+// to the log and not yet written. A record is accepted only if its room is
+// certain, so a full disk refuses a write before it is visible instead of
+// failing it after.
+//
+// The log gets room only while the reserve stays whole. On a full disk, a record
+// that only removes may borrow from the reserve, since that is the way out.
 type space struct {
-	reserving    sync.Mutex            // held to reserve; taken before journal.mu
-	free         func() (int64, error) // asks the disk
-	snapshotSize atomic.Int64
+	reserving sync.Mutex // held to get room, and guards reserve; taken before journal.mu
+	reserve   reserve
 
 	// Guarded by journal.mu:
-	room      int64 // reserved, and not yet written
+	room      int64
+	borrowed  bool // some of room is from the reserve, so only removals may use it
 	step      int64
-	full      error     // why the last reservation that a write needed failed
+	full      error     // why the log could get no more room when it needed some
 	fullAt    time.Time // when that was
 	fullSince time.Time // when the first in a row failed
 }
@@ -43,77 +44,147 @@ type space struct {
 // spend accounts for a frame.
 func (j *journal) spend(size int64) {
 	j.written += size
-	if j.room = max(j.room-size, 0); j.room < j.step/2 {
+	j.room = max(j.room-size, 0)
+	if j.room < j.step/2 {
 		j.nudge()
 	}
 }
 
-// topUp reserves ahead of need, so that Commit seldom has to.
+// topUp gets room ahead of need, so that Commit seldom has to, and finds out
+// when the disk has become full or has space again.
 func (j *journal) topUp() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.room < j.step/2 || j.full != nil {
-		_ = j.extend(max(j.step/2, j.room+1)) // nothing is refused until a write needs the room
+	if j.room >= j.step/2 && j.full == nil {
+		return
+	}
+	err := j.extend(max(j.step/2, j.room+1))
+	if err != nil && j.room < minStep/2 {
+		j.markFull(err)
 	}
 }
 
-// reserve makes room at least size for a write that needs it, and notes a failure.
-func (j *journal) reserve(size int64) error {
-	if j.full != nil && time.Since(j.fullAt) < fullPause {
-		return j.full
-	}
-	err := j.extend(size)
-	if err != nil {
-		if j.full == nil {
-			j.logger.Error("the log has no room; writes are refused until there is some", "error", err)
-			j.fullSince = time.Now()
-			j.nudge()
+// findRoom makes room at least size, for a frame that ends with effects. It is
+// called with mu held, and lets go of it meanwhile.
+func (j *journal) findRoom(size int64, effects []byte) error {
+	err := j.full
+	if err == nil || time.Since(j.fullAt) >= fullPause {
+		if err = j.extend(size); err == nil {
+			return nil
 		}
-		j.full, j.fullAt = err, time.Now()
+		j.markFull(err)
 	}
-	return err
+	if !store.OnlyRemoves(effects) {
+		return err
+	}
+	return j.borrow(size, len(effects) > 0 && store.OnlyFlushes(effects))
 }
 
-// extend makes room at least size. It is called with mu held, and lets go of it meanwhile.
-func (j *journal) extend(size int64) error {
-	j.mu.Unlock()
-	j.reserving.Lock()
+// mayUse reports whether room holds a frame of some size that ends with effects.
+func (j *journal) mayUse(size int64, effects []byte) bool {
+	return size <= j.room && (!j.borrowed || store.OnlyRemoves(effects))
+}
+
+func (j *journal) markFull(err error) {
+	first := j.full == nil
+	j.full, j.fullAt = err, time.Now()
+	if first {
+		j.fullSince = j.fullAt
+		j.nudge()
+		j.unlocked(func() {
+			j.logger.Error("the log has no room; writes are refused until there is some, but deletes go on", "error", err)
+		})
+	}
+}
+
+// extend makes room at least size, and free for any record to use.
+func (j *journal) extend(size int64) (err error) {
+	j.unlocked(j.reserving.Lock)
 	defer j.reserving.Unlock()
-	j.mu.Lock()
-	if j.room >= size {
+	if j.room >= size && !j.borrowed {
 		return nil
 	}
 	least := max(size-j.room, minStep)
-	n := max(least, j.step)
-	j.mu.Unlock()
-	err := j.take(n)
-	if err != nil && n > least {
-		n = least
-		err = j.take(n)
-	}
-	j.mu.Lock()
+	n, logEnd, room := max(least, j.step), j.written, j.room
+	j.unlocked(func() {
+		if free, err := j.reserve.dir.Free(); err == nil {
+			n = max(least, min(n, free/stepsPerDisk))
+		}
+		err = j.take(n, logEnd, room)
+		if err != nil && n > least {
+			n = least
+			err = j.take(n, logEnd, room)
+		}
+	})
 	if err != nil {
 		j.step = minStep
 		return err
 	}
-	if j.full != nil {
-		j.logger.Info("the log has room again")
-	}
-	j.room, j.full = j.room+n, nil
+	wasFull := j.full != nil
+	j.room, j.borrowed, j.full = j.room+n, false, nil
 	j.step = min(max(j.written/8, minStep), 2*n, maxStep)
+	if wasFull {
+		j.unlocked(func() { j.logger.Info("the log has room again") })
+	}
 	return nil
 }
 
-// take reserves n bytes, unless that would leave too little for a snapshot.
-func (j *journal) take(n int64) error {
-	free, err := j.free()
+// take allocates n more bytes to the log, once the reserve covers what they may add to a snapshot.
+func (j *journal) take(n, logEnd, room int64) error {
+	if err := j.reserve.cover(j.reserve.data(logEnd)+room+n, n); err != nil {
+		return err
+	}
+	return j.log.Reserve(n)
+}
+
+// borrow makes room at least size for a removal, from the reserve if need be.
+func (j *journal) borrow(size int64, flush bool) (err error) {
+	j.unlocked(j.reserving.Lock)
+	defer j.reserving.Unlock()
+	if j.room >= size {
+		return nil
+	}
+	n, logEnd := max(size-j.room, minStep), j.written
+	j.unlocked(func() {
+		err = syscall.ENOSPC
+		if j.reserve.lend(n, logEnd, flush) {
+			err = j.log.Borrow(n)
+		}
+	})
 	if err != nil {
 		return err
 	}
-	if free-n < minSpare+min(j.snapshotSize.Load(), maxSpare) {
-		return syscall.ENOSPC
+	j.room += n
+	j.borrowed = true
+	if j.full == nil { // topUp has to see to it that borrowed ends
+		j.markFull(syscall.ENOSPC)
 	}
-	return j.log.Reserve(n)
+	return nil
+}
+
+// withReserve calls f while no room is being allocated, with the bytes written so far and the room.
+func (j *journal) withReserve(f func(r *reserve, logEnd, room int64)) {
+	j.reserving.Lock()
+	defer j.reserving.Unlock()
+	j.mu.Lock()
+	logEnd, room := j.written, j.room
+	j.mu.Unlock()
+	f(&j.reserve, logEnd, room)
+}
+
+// refill fits the reserve to the data, and reports whether it is whole.
+func (j *journal) refill() (whole bool) {
+	j.withReserve(func(r *reserve, logEnd, room int64) { whole = r.refill(r.data(logEnd) + room) })
+	return whole
+}
+
+// cramped reports whether the disk is full, or nearly so.
+func (j *journal) cramped() bool {
+	j.mu.Lock()
+	full := j.full
+	j.mu.Unlock()
+	free, err := j.reserve.dir.Free()
+	return full != nil || err == nil && free < crampedFree
 }
 
 // filledAfter reports whether the disk is full, and became so after t.
@@ -123,8 +194,8 @@ func (j *journal) filledAfter(t time.Time) bool {
 	return j.full != nil && j.fullSince.After(t)
 }
 
-// follow tells the journal of the newest snapshot.
-func (j *journal) follow(newest generation) {
+// follow tells the journal of the newest snapshot, and of the value of written at its cursor.
+func (j *journal) follow(newest generation, logStart int64) {
 	j.snapshot.Store(newest.cursor.Segment)
-	j.snapshotSize.Store(newest.size)
+	j.withReserve(func(r *reserve, _, _ int64) { r.newestSize, r.logStart = newest.size, logStart })
 }

@@ -14,34 +14,35 @@ import (
 	"seep/persist/disk/disktest"
 )
 
-// TestRealFullDisk runs itself again in namespaces of its own, where it may mount a small tmpfs.
-func TestRealFullDisk(t *testing.T) {
+// smallDisk runs the test again in namespaces of its own, where it may mount a
+// tmpfs. There it returns the mount point, and here "" once that run is over.
+func smallDisk(t *testing.T, size string) string {
 	const mountPoint = "TORTURE_TMPFS"
-	disk := os.Getenv(mountPoint)
+	if disk := os.Getenv(mountPoint); disk != "" {
+		disktest.Must(t, syscall.Mount("none", disk, "tmpfs", 0, "size="+size))
+		return disk
+	}
+	cmd := exec.Command(os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), mountPoint+"="+t.TempDir())
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	out, err := cmd.CombinedOutput()
+	t.Logf("%s", out)
+	disktest.Must(t, err)
+	return ""
+}
+
+func TestRealFullDisk(t *testing.T) {
+	disk := smallDisk(t, "8m")
 	if disk == "" {
-		cmd := exec.Command(os.Args[0], "-test.run", "^"+t.Name()+"$")
-		cmd.Env = append(os.Environ(), mountPoint+"="+t.TempDir())
-		cmd.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
-			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-		}
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
 		return
 	}
-	disktest.Must(t, syscall.Mount("none", disk, "tmpfs", 0, "size=8m"))
 	r := start(t)
 	r.Dir = filepath.Join(disk, "data")
 	r.restart("--dir", r.Dir)
-	t.Cleanup(func() {
-		log := r.Log()
-		t.Log(log[max(len(log)-2000, 0):])
-		for name, content := range r.files() {
-			t.Log(name, len(content))
-		}
-	})
 
 	// Ten times the disk's size in writes fits, because snapshots trim the log.
 	write, accepted := "SET padding "+strings.Repeat("x", 4000), 0

@@ -4,7 +4,8 @@
 // One process holds a directory at a time. A file appears under its name only
 // once it is whole and synced. Every operation that changes the directory passes
 // through Dir.Hook, so that tests can fail it, or cut the power just before it.
-// A watchdog times every operation, so that a frozen disk shows.
+// A watchdog times every operation, so that a frozen disk shows, and a reserve
+// lets files be written on a full one.
 package disk
 
 import (
@@ -18,13 +19,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // tempSuffix is unusual because the directory may hold other programs' files.
 const tempSuffix = ".seep-tmp"
-
-// ErrLocked means that another process holds the directory.
-var ErrLocked = errors.New("in use by another seep process; stop that one, or choose another dir")
 
 // Op names an operation that changes the directory.
 type Op string
@@ -60,12 +59,15 @@ type Dir struct {
 	Hook Hook
 
 	path string
-	file *os.File // holds the lock, which the kernel drops when the process ends
+	file *os.File // holds a lock, which the kernel drops when the process ends
 
+	lockFile lockFile
+	reserve  reserveFile
 	watchdog watchdog
 }
 
-// Make is Open, but first makes the directory if it is missing, for its owner only.
+// Make locks a directory for writing, and changes nothing in it. It first makes
+// the directory if it is missing, for its owner only.
 func Make(path string) (*Dir, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := os.MkdirAll(path, 0o700); err != nil {
@@ -75,36 +77,42 @@ func Make(path string) (*Dir, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := errors.Join(parent.Sync(), parent.Close()); err != nil {
+		if err := errors.Join(unlessUnsyncable(parent.Sync()), parent.Close()); err != nil {
 			return nil, err
 		}
 	}
-	return Open(path)
+	return open(path, true)
 }
 
-// Open locks an existing directory, and changes nothing in it.
-func Open(path string) (*Dir, error) {
+// Open locks an existing directory for reading. It may be read-only.
+func Open(path string) (*Dir, error) { return open(path, false) }
+
+func open(path string, writable bool) (*Dir, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, fmt.Errorf("data directory: %w", err)
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			err = ErrLocked
-		}
-		return nil, errors.Join(fmt.Errorf("data directory %s: %w", path, err), file.Close())
-	}
 	d := &Dir{path: path, file: file}
+	d.watchdog.epoch = time.Now()
 	d.watchdog.ctx, d.watchdog.stop = context.WithCancel(context.Background())
+	err = d.lock(writable)
+	if err == nil && writable {
+		err = d.findReserve()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("data directory %s: %w", path, err), d.Close())
+	}
 	return d, nil
 }
 
-// Close gives up the lock.
-func (d *Dir) Close() error {
+// Close gives up the lock. The reserve stays, for the next start.
+func (d *Dir) Close() (err error) {
 	d.watchdog.stop()
 	d.watchdog.workers.Wait()
-	// A child between fork and exec shares the descriptor, so closing alone may not unlock.
-	return errors.Join(syscall.Flock(int(d.file.Fd()), syscall.LOCK_UN), d.file.Close())
+	if d.reserve.file != nil {
+		err = d.reserve.file.Close()
+	}
+	return errors.Join(err, d.unlock())
 }
 
 // Path returns the path of the named file, or of the directory if name is empty.
@@ -159,7 +167,7 @@ func List(path string, s Series) ([]uint64, error) {
 func (d *Dir) Publish(name string, fill func(*File) error) error {
 	temp := name + tempSuffix
 	var f *File
-	err := d.do(OpCreate, temp, func() (err error) {
+	err := d.doDrawing(OpCreate, temp, func() (err error) {
 		f, err = d.open(temp, os.O_CREATE|os.O_TRUNC)
 		return err
 	})
@@ -199,7 +207,7 @@ func (d *Dir) Rename(from, to string) error {
 }
 
 func (d *Dir) rename(from, to string) error {
-	return d.do(OpRename, from, func() error { return os.Rename(d.Path(from), d.Path(to)) })
+	return d.doDrawing(OpRename, from, func() error { return os.Rename(d.Path(from), d.Path(to)) })
 }
 
 // Remove removes a file. Until Sync, a power cut may bring it back.
@@ -207,8 +215,16 @@ func (d *Dir) Remove(name string) error {
 	return d.call(OpRemove, name, d.file, func(fd int) error { return unlink(fd, name) })
 }
 
-// Sync makes the directory's list of files durable.
-func (d *Dir) Sync() error { return d.call(OpSyncDir, "", d.file, syncDir) }
+// Sync makes the directory's list of files durable, if its file system can.
+func (d *Dir) Sync() error { return unlessUnsyncable(d.call(OpSyncDir, "", d.file, syncDir)) }
+
+// unlessUnsyncable drops the errors by which a file system says that it has no sync for directories.
+func unlessUnsyncable(err error) error {
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EBADF) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
+}
 
 // call makes one of the system calls that may take long, on an open file.
 func (d *Dir) call(op Op, name string, file *os.File, fn func(fd int) error) error {
@@ -224,12 +240,20 @@ func (d *Dir) call(op Op, name string, file *os.File, fn func(fd int) error) err
 // do runs the hook and then an operation, both under the watchdog.
 func (d *Dir) do(op Op, name string, fn func() error) error {
 	defer d.watchdog.end(d.watchdog.begin(op, name))
+	if err := d.claim(); err != nil {
+		return err
+	}
 	if d.Hook != nil {
 		if err := d.Hook(op, name); err != nil {
 			return d.wrap(op, name, err)
 		}
 	}
 	return fn()
+}
+
+// doDrawing is do for an operation that may draw on the reserve, and is safe to repeat.
+func (d *Dir) doDrawing(op Op, name string, fn func() error) error {
+	return d.drawing(func() error { return d.do(op, name, fn) })
 }
 
 func (d *Dir) wrap(op Op, name string, err error) error {

@@ -36,27 +36,41 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 
 // Put writes p at offset. Once it returns, p survives the end of the process.
 func (f *File) Put(p []byte, offset int64) error {
-	return f.dir.do(OpWrite, f.name, func() error {
+	return f.dir.doDrawing(OpWrite, f.name, func() error {
 		_, err := f.file.WriteAt(p, offset)
 		return err
 	})
 }
 
-// Watched calls write, which changes the file through a descriptor of its own, under the watchdog.
+// Watched calls write, which changes the file through a descriptor of its own, under
+// the watchdog. On a full disk it draws on the reserve, and calls write again.
 func (f *File) Watched(write func() error) error {
 	defer f.dir.watchdog.end(f.dir.watchdog.begin(OpWrite, f.name))
-	return write()
+	return f.dir.drawing(write)
 }
 
 // Reserve allocates disk space for n bytes at offset and leaves the file's size
 // as it is, so that a later Put there does not find the disk full. On a file
 // system that cannot reserve space it does nothing.
 func (f *File) Reserve(offset, n int64) error {
-	err := f.call(OpReserve, func(fd int) error { return reserve(fd, offset, n) })
-	if errors.Is(err, errors.ErrUnsupported) {
-		return nil
+	if err := f.allocate(offset, n); !cannotAllocate(err) {
+		return err
 	}
-	return err
+	return nil
+}
+
+// Borrow is Reserve, but draws on the directory's reserve if the disk is full.
+func (f *File) Borrow(offset, n int64) error {
+	return f.dir.drawing(func() error { return f.Reserve(offset, n) })
+}
+
+func (f *File) allocate(offset, n int64) error {
+	return f.call(OpReserve, func(fd int) error { return reserve(fd, offset, n) })
+}
+
+// cannotAllocate reports whether err says that the file system has no way to allocate space ahead.
+func cannotAllocate(err error) bool {
+	return errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL)
 }
 
 // Truncate cuts the file to size, and frees the space reserved beyond it.

@@ -1,6 +1,10 @@
 package disk
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
 
 // reserve allocates from the physical end of the file, which is where callers ask.
 func reserve(fd int, _, n int64) error {
@@ -9,8 +13,12 @@ func reserve(fd int, _, n int64) error {
 }
 
 // syncData avoids fsync, which on macOS leaves the data in the drive's cache.
+// A network file system may have nothing else.
 func syncData(fd int) error {
 	_, err := unix.FcntlInt(uintptr(fd), unix.F_FULLFSYNC, 0)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return unix.Fsync(fd)
+	}
 	return err
 }
 

@@ -16,22 +16,22 @@ var StallThreshold = 3 * time.Second
 // checksPerThreshold is how often Watch looks at the disk in each StallThreshold.
 const checksPerThreshold = 6
 
-// epoch turns readings of the monotonic clock into plain durations, which are cheaper to take.
-var epoch = time.Now()
-
 // operation is a file operation in progress.
 type operation struct {
 	id    uint64
 	op    Op
 	name  string
-	began time.Duration // since epoch
+	began time.Duration // since watchdog.epoch
 }
 
 // watchdog knows which file operations are in progress.
 type watchdog struct {
+	epoch time.Time // a time since this is cheaper to take than time.Now
+
 	mu      sync.Mutex  // never held during an operation or a line of the server's log
 	running []operation // oldest first
 	begun   uint64
+	wrote   bool // a write has begun since the last call of idle
 
 	start   sync.Once
 	ctx     context.Context // ends the workers
@@ -44,7 +44,8 @@ func (w *watchdog) begin(op Op, name string) uint64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.begun++
-	w.running = append(w.running, operation{id: w.begun, op: op, name: name, began: time.Since(epoch)})
+	w.wrote = w.wrote || op == OpWrite
+	w.running = append(w.running, operation{id: w.begun, op: op, name: name, began: time.Since(w.epoch)})
 	return w.begun
 }
 
@@ -59,18 +60,20 @@ func (w *watchdog) stalled() (operation, time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.running) > 0 {
-		if age := time.Since(epoch) - w.running[0].began; age >= StallThreshold {
+		if age := time.Since(w.epoch) - w.running[0].began; age >= StallThreshold {
 			return w.running[0], age
 		}
 	}
 	return operation{}, 0
 }
 
-// count returns the number of operations that have begun.
-func (w *watchdog) count() uint64 {
+// idle reports whether no write has begun since the last call.
+func (w *watchdog) idle() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.begun
+	wrote := w.wrote
+	w.wrote = false
+	return !wrote
 }
 
 // every calls f at an interval until the directory is closed.
@@ -123,12 +126,10 @@ func (d *Dir) logStalls(logger *slog.Logger) {
 // probeWhenIdle sets the directory's time of access. That waits for a frozen
 // file system or a lost NFS server as a write would, but forces nothing to the device.
 func (d *Dir) probeWhenIdle() {
-	var seen uint64
 	d.watchdog.every(StallThreshold/3, func() {
-		if d.watchdog.count() == seen {
+		if d.watchdog.idle() {
 			// Only the time that it takes matters. Real operations report their own errors.
 			_ = d.do(OpProbe, "", func() error { return os.Chtimes(d.path, time.Now(), time.Time{}) })
 		}
-		seen = d.watchdog.count()
 	})
 }

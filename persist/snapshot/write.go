@@ -42,6 +42,9 @@ func Write(dir *disk.Dir, name string, format uint32, fill func(*Writer) (manife
 	err = dir.Publish(name, func(f *disk.File) error {
 		var db *bbolt.DB
 		err := f.Watched(func() (err error) {
+			if err := os.Truncate(f.Path(), 0); err != nil { // an earlier call may have left half a database
+				return err
+			}
 			db, err = bbolt.Open(f.Path(), 0o600, &bbolt.Options{NoSync: true, NoGrowSync: true, NoFreelistSync: true, PageSize: 4096})
 			return err
 		})

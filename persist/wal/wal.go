@@ -205,14 +205,19 @@ func (l *Log) fail(err error) error {
 
 // Reserve allocates disk space for n more bytes of frames than before. What is
 // reserved and still unused carries over a Roll.
-func (l *Log) Reserve(n int64) error {
+func (l *Log) Reserve(n int64) error { return l.reserve(n, (*disk.File).Reserve) }
+
+// Borrow is Reserve, but draws on the directory's reserve if the disk is full.
+func (l *Log) Borrow(n int64) error { return l.reserve(n, (*disk.File).Borrow) }
+
+func (l *Log) reserve(n int64, allocate func(f *disk.File, offset, n int64) error) error {
 	l.reserving.Lock()
 	defer l.reserving.Unlock()
 	s := l.active
 	l.mu.Lock()
 	from := max(s.reserved, s.size)
 	l.mu.Unlock()
-	if err := s.Reserve(from, n); err != nil {
+	if err := allocate(s.File, from, n); err != nil {
 		return err
 	}
 	s.reserved = from + n
@@ -265,7 +270,7 @@ func (l *Log) swap(s *segment, reset bool) (Cursor, error) {
 	unused := l.active.reserved - l.active.size
 	l.mu.Unlock()
 	if unused > 0 {
-		if err := s.Reserve(s.size, unused); err != nil {
+		if err := s.Borrow(s.size, unused); err != nil {
 			return Cursor{}, err
 		}
 	}

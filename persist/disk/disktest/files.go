@@ -36,13 +36,13 @@ func Dir(t testing.TB, files Files) *disk.Dir {
 // Files is the content of a directory, by name.
 type Files map[string][]byte
 
-// Read returns the content of a directory.
+// Read returns the content of a directory, but for the lock file and the reserve, which hold no data.
 func Read(t testing.TB, path string) Files {
 	t.Helper()
 	entries, err := os.ReadDir(path)
 	Must(t, err)
 	files := Files{}
-	for _, entry := range entries {
+	for _, entry := range slices.DeleteFunc(entries, holdsNoData) {
 		b, err := os.ReadFile(filepath.Join(path, entry.Name()))
 		if !errors.Is(err, fs.ErrNotExist) {
 			Must(t, err)
@@ -50,6 +50,10 @@ func Read(t testing.TB, path string) Files {
 		}
 	}
 	return files
+}
+
+func holdsNoData(entry fs.DirEntry) bool {
+	return entry.Name() == disk.LockName || entry.Name() == disk.ReserveName
 }
 
 // Write makes f the whole content of a directory.

@@ -91,7 +91,7 @@ func (p *Power) list() map[string]*inode {
 	entries, err := os.ReadDir(p.path)
 	Must(p.t, err)
 	nodes := map[string]*inode{}
-	for _, entry := range entries {
+	for _, entry := range slices.DeleteFunc(entries, holdsNoData) {
 		info, err := entry.Info()
 		Must(p.t, err)
 		i := slices.IndexFunc(p.inodes, func(node *inode) bool { return os.SameFile(info, p.stat(node)) })

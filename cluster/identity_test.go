@@ -11,6 +11,7 @@ import (
 	"seep/cluster"
 	"seep/persist/disk/disktest"
 	"seep/persist/wal"
+	"seep/store"
 	"seep/test/clustertest"
 	"seep/test/oracle"
 	"seep/test/seeptest"
@@ -57,6 +58,9 @@ func TestFoundingWaitsForAllAndSaysWhy(t *testing.T) {
 	late.Settings, late.Dir = right, t.TempDir()
 	c.Start()
 	expect(t, c.Client(), "OK", "SET", "k", 1)
+	if status := early.Status(); status.Version != 1 || status.Format != store.Format {
+		t.Errorf("the cluster has roster %d and format %d, want the newest format from the first roster on", status.Version, status.Format)
+	}
 }
 
 func TestOnlyItsOwnDirectoryGivesANodeItsPlace(t *testing.T) {

@@ -18,6 +18,7 @@ func FuzzDecodeMessage(f *testing.F) {
 	f.Add(appendRaft(nil, 0, &pb.Message{Type: pb.MsgProp.Enum(), Term: one}))
 	f.Add(appendRaft(nil, 0, &pb.Message{Type: pb.MsgStorageApplyResp.Enum(), Term: one}))
 	f.Add(appendReport(nil, &report{Leads: []claim{{Group: 1, Replicas: []ReplicaStatus{{Node: 7}}}}}))
+	f.Add([]byte{frameFormat, 2})
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		m, err := decodeMessage(frame, 5, 6)
 		if err != nil || m.raft == nil {

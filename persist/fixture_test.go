@@ -39,6 +39,9 @@ func TestFormats(t *testing.T) {
 			r := start(t)
 			r.Advance(fixtureAge)
 			disktest.Must(t, r.startOn(readFixture(t, fixture)))
+			if strings.Contains(r.Log(), "WARN") { // a damaged snapshot would be rebuilt from the log
+				t.Error(r.Log())
+			}
 			wantFixture(t, r, fixture)
 		})
 	}
@@ -47,9 +50,6 @@ func TestFormats(t *testing.T) {
 // wantFixture checks that a server has all of a fixture's data.
 func wantFixture(t *testing.T, r *rig, fixture string) {
 	t.Helper()
-	if strings.Contains(r.Log(), "WARN") { // a damaged snapshot would be rebuilt from the log
-		t.Error(r.Log())
-	}
 	for pair := range slices.Chunk(readLines(t, filepath.Join(fixture, repliesName)), 2) {
 		r.want(pair[0], pair[1])
 	}

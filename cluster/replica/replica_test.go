@@ -12,7 +12,9 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"seep/clock"
+	"seep/persist/disk"
 	"seep/persist/disk/disktest"
+	"seep/persist/snapshot"
 	"seep/store"
 	"seep/timerwheel"
 )
@@ -230,6 +232,29 @@ func TestLeadersSnapshotIsTheStateAfterOneEntry(t *testing.T) {
 	b.commit(b.journal.Seal())
 	b.wantContents(b.follower("snapshot", nil), contents(b.follower("", b.log[:index])))
 	b.wantContents(b.follower("snapshot", b.log[index:]), contents(b.leader))
+}
+
+func TestSnapshotHasTheFormatOfAllThatItHolds(t *testing.T) {
+	b := newBench(t)
+	r := b.follower("", nil)
+	r.Format = func() int { return 1 }
+	_, err := r.Save(t.Context(), "old", 0)
+	disktest.Must(t, err)
+	_, err = snapshot.Open(r.Dir, "old", 1)
+	disktest.Must(t, err)
+
+	rising := 0
+	r.Format = func() int { rising++; return rising }
+	if _, err := r.Save(t.Context(), "mixed", 0); !errors.Is(err, ErrNotNow) {
+		t.Errorf("a snapshot during which the format rose gave %v", err)
+	}
+
+	r.Format = func() int { return 2 }
+	_, err = r.Save(t.Context(), "new", 0)
+	disktest.Must(t, err)
+	if _, err := snapshot.Open(r.Dir, "new", 1); !errors.Is(err, disk.ErrNewer) {
+		t.Errorf("reading a snapshot of format 2 as format 1 gave %v", err)
+	}
 }
 
 func FuzzApply(f *testing.F) {

@@ -30,7 +30,7 @@ func TestClusterStatus(t *testing.T) {
 	start(a)
 	shows(false, "waiting to found the cluster:\n"+b.Addr)
 	start(b)
-	shows(true, `(?s)is ok.*`+b.Addr+` +up +1 +2\n.*\n1 +8192-16383 +127\S+ +\d+ +\d+ +127\S+ \(0\)\n`)
+	shows(true, `(?s)is ok.*\nformat 2\n.*`+b.Addr+` +up +1 +2\n.*\n1 +8192-16383 +127\S+ +\d+ +\d+ +127\S+ \(0\)\n`)
 	if err := run([]string{"cluster", "status", a.Addr}, io.Discard); err == nil || !strings.Contains(err.Error(), "NOAUTH") {
 		t.Errorf("without the password: %v", err)
 	}

@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"bytes"
 	"errors"
 	"log/slog"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -214,4 +216,27 @@ func TestMemberThatIsDownHoldsTheFormatBack(t *testing.T) {
 	if held := f.Status().FormatHeldBy; len(held) != 1 || held[0] != leaderID {
 		t.Errorf("the format is held back by %v", held)
 	}
+}
+
+func TestEachWriteToAPeerNamesAnyFormatAfterTheFirst(t *testing.T) {
+	c := &Cluster{}
+	p := &peer{cluster: c, link: transport.NewLink()}
+	frame := func(payload ...byte) []byte {
+		return transport.AppendFrame(nil, func(b []byte) []byte { return append(b, payload...) })
+	}
+	want := func(frames ...[]byte) {
+		t.Helper()
+		if want := slices.Concat(frames...); !bytes.Equal(p.frames, want) {
+			t.Errorf("the write is %v, want %v", p.frames, want)
+		}
+		p.flush()
+	}
+	c.identity.Store(&identity{Format: firstFormat})
+	p.tick()
+	c.identity.Store(&identity{Format: 2})
+	p.tick()
+	p.tick()
+	want(frame(), frame(frameFormat, 2), frame(), frame())
+	p.tick()
+	want(frame(frameFormat, 2), frame())
 }

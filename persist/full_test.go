@@ -49,7 +49,8 @@ func (r *rig) takenDisk() disk.Hook {
 // useUpRoom writes until not even a small write fits.
 func (r *rig) useUpRoom() {
 	for _, size := range []int{10_000, 500, 1} {
-		for !strings.Contains(r.do("SET padding "+strings.Repeat("x", size)), noRoom) {
+		for reply := ""; !strings.Contains(reply, noRoom); {
+			reply = r.do("SET padding " + strings.Repeat("x", size))
 		}
 	}
 }
@@ -85,6 +86,8 @@ func TestFullDiskTakesWhatOnlyRemoves(t *testing.T) {
 	setHook(nil)
 	r.await("INFO persistence", "aof_last_write_status:ok")
 	r.want("INCR kept", "2")
+	contains(t, r.Log(), "the log has no room")
+	eventually(t, "the log says that it is over", func() bool { return strings.Contains(r.Log(), "the log has room again") })
 	r.crash()
 	r.want("EXISTS a b c d e f g new", "0")
 	r.want("HKEYS hash", `["y"]`)

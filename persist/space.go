@@ -39,6 +39,7 @@ type space struct {
 	full      error     // why the log could get no more room when it needed some
 	fullAt    time.Time // when that was
 	fullSince time.Time // when the first in a row failed
+	reported  bool      // the server's log last said that there is no room
 }
 
 // spend accounts for a frame.
@@ -55,6 +56,11 @@ func (j *journal) spend(size int64) {
 func (j *journal) topUp() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	// A disk at its brim fills and clears many times a second, which is one event for the server's log.
+	if j.reported && j.full == nil && time.Since(j.fullAt) >= tick {
+		j.reported = false
+		j.unlocked(func() { j.logger.Info("the log has room again") })
+	}
 	if j.room >= j.step/2 && j.full == nil {
 		return
 	}
@@ -91,6 +97,9 @@ func (j *journal) markFull(err error) {
 	if first {
 		j.fullSince = j.fullAt
 		j.nudge()
+	}
+	if !j.reported {
+		j.reported = true
 		j.unlocked(func() {
 			j.logger.Error("the log has no room; writes are refused until there is some, but deletes go on", "error", err)
 		})
@@ -120,12 +129,8 @@ func (j *journal) extend(size int64) (err error) {
 		j.step = minStep
 		return err
 	}
-	wasFull := j.full != nil
 	j.room, j.borrowed, j.full = j.room+n, false, nil
 	j.step = min(max(j.written/8, minStep), 2*n, maxStep)
-	if wasFull {
-		j.unlocked(func() { j.logger.Info("the log has room again") })
-	}
 	return nil
 }
 

@@ -10,8 +10,8 @@ import (
 )
 
 // StallThreshold is how long a file operation may take before the disk counts
-// as frozen. Only tests change it.
-var StallThreshold = 3 * time.Second
+// as frozen.
+const StallThreshold = 3 * time.Second
 
 // checksPerThreshold is how often Watch looks at the disk in each StallThreshold.
 const checksPerThreshold = 6

@@ -1,6 +1,9 @@
 package commands
 
-import "seep/store"
+import (
+	"seep/commands/budget"
+	"seep/store"
+)
 
 var keyFamily = family{title: "Keys", group: "generic", category: "keyspace", commands: []command{
 	{name: "del", arity: -2, flags: write, keys: allKeys, run: countKeys((*store.Key).Delete),
@@ -86,11 +89,19 @@ func flush(c *Call, from, to int) error {
 	if !atMostFlushMode(c.Args) {
 		return errSyntax
 	}
+	before, _ := c.Tx.Pending()
 	err := c.inAllShards(func() {
 		for db := from; db < to; db++ {
 			c.Tx.Flush(db)
 		}
 	})
+	if err == nil && c.session.depth > 0 {
+		// Each change is a shard's table, which stays until the transaction ends
+		// and takes this much if it has only one key.
+		const tableBytes = 10 << 10
+		after, _ := c.Tx.Pending()
+		err = c.memory().Add(budget.Flushed, (after-before)*tableBytes)
+	}
 	if err != nil {
 		return err
 	}

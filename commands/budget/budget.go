@@ -67,6 +67,7 @@ const (
 	Replies             // what the request has replied so far
 	Writes              // what the store keeps to log and undo its changes
 	Keys                // the handles or names of the keys of one command
+	Flushed             // the tables that its flushes keep for the undo
 	parts
 )
 
@@ -92,6 +93,9 @@ func (s *Share) Hold(part Part, bytes int) error {
 	}
 	return s.refusal
 }
+
+// Add is Hold for a part that has grown by some bytes.
+func (s *Share) Add(part Part, bytes int) error { return s.Hold(part, s.parts[part]+bytes) }
 
 func (s *Share) recount() {
 	before := s.counted

@@ -30,12 +30,14 @@ func crowd(t *testing.T, s *seeptest.Server) (kill func()) {
 
 // transact sends commands between MULTI and EXEC, and returns the reply to EXEC.
 func transact(c *oracle.Client, commands ...[]string) string {
-	c.Expect("MULTI", "OK")
+	var requests strings.Builder
 	for _, command := range commands {
-		c.Send(oracle.Encode(command...))
-		c.ExpectNext("QUEUED")
+		requests.WriteString(oracle.Encode(command...))
 	}
-	return c.Do("EXEC").String()
+	c.Send("MULTI\r\n" + requests.String() + "EXEC\r\n")
+	c.ExpectNext("OK")
+	c.ExpectNext(slices.Repeat([]string{"QUEUED"}, len(commands))...)
+	return c.Read().String()
 }
 
 func TestRequestsShareAnAmountOfMemory(t *testing.T) {
@@ -70,6 +72,9 @@ func TestRequestsShareAnAmountOfMemory(t *testing.T) {
 		{"a script in a transaction", refused, repeated(1, "EVAL", manyWrites, "0")},
 		{"a command's keys", refused, func() string {
 			return c.Do(append([]string{"MSET"}, slices.Repeat([]string{"n", "1"}, 30_000)...)...).String()
+		}},
+		{"a transaction's flushes", refused, func() string {
+			return transact(c, slices.Repeat([][]string{{"SET", "n", "1"}, {"FLUSHALL"}}, 600)...)
 		}},
 	}
 

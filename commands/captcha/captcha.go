@@ -68,24 +68,39 @@ func (c *TermsCache) JSON(t Terms) []byte {
 }
 
 type level struct {
-	Threshold *uint32 `json:"visitor_threshold"`
-	Factor    *uint32 `json:"difficulty_factor"`
+	Threshold *uint32
+	Factor    *uint32
+}
+
+func parseLevels(texts []json.RawMessage) ([]level, error) {
+	if len(texts) > MaxLevels {
+		return nil, fmt.Errorf("it has more than %d levels", MaxLevels)
+	}
+	levels := make([]level, len(texts))
+	for i, text := range texts {
+		l := &levels[i]
+		if err := decode(text, "levels", field{"visitor_threshold", &l.Threshold}, field{"difficulty_factor", &l.Factor}); err != nil {
+			return nil, err
+		}
+	}
+	return levels, sortLevels(levels)
 }
 
 // Parse reads the definition of a captcha.
 func Parse(text []byte, maxDuration time.Duration) (Captcha, error) {
 	var in struct {
-		Levels   []level `json:"levels"`
-		Duration *uint64 `json:"duration"`
+		Levels   []json.RawMessage
+		Duration *uint64
 	}
-	if err := decode(text, &in); err != nil {
+	if err := decode(text, "", field{"levels", &in.Levels}, field{"duration", &in.Duration}); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(sortLevels(in.Levels), checkDuration(in.Duration, maxDuration)); err != nil {
+	levels, err := parseLevels(in.Levels)
+	if err := cmp.Or(err, checkDuration(in.Duration, maxDuration)); err != nil {
 		return nil, err
 	}
 	c := binary.LittleEndian.AppendUint32(nil, uint32(*in.Duration))
-	for _, l := range in.Levels {
+	for _, l := range levels {
 		c = binary.LittleEndian.AppendUint32(c, *l.Threshold)
 		c = binary.LittleEndian.AppendUint32(c, *l.Factor)
 	}
@@ -95,11 +110,12 @@ func Parse(text []byte, maxDuration time.Duration) (Captcha, error) {
 // ParseChallenge reads a challenge, and returns its ID and its terms.
 func ParseChallenge(text []byte, maxDuration time.Duration) (string, Terms, error) {
 	var in struct {
-		Difficulty *uint32 `json:"difficulty"`
-		Duration   *uint64 `json:"duration"`
-		Challenge  *string `json:"challenge"`
+		Difficulty *uint32
+		Duration   *uint64
+		Challenge  *string
 	}
-	switch err := decode(text, &in); {
+	err := decode(text, "", field{"difficulty", &in.Difficulty}, field{"duration", &in.Duration}, field{"challenge", &in.Challenge})
+	switch {
 	case err != nil:
 		return "", Terms{}, err
 	case in.Difficulty == nil:
@@ -111,20 +127,6 @@ func ParseChallenge(text []byte, maxDuration time.Duration) (string, Terms, erro
 		return "", Terms{}, err
 	}
 	return *in.Challenge, Terms{time.Duration(*in.Duration) * time.Second, *in.Difficulty}, nil
-}
-
-func decode(text []byte, into any) error {
-	if len(text) > MaxJSON {
-		return fmt.Errorf("the JSON is longer than %d bytes", MaxJSON)
-	}
-	err := json.Unmarshal(text, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be the JSON %.40s", cmp.Or(mismatch.Field, "it"), mismatch.Value)
-	}
-	if err != nil {
-		return fmt.Errorf("malformed JSON: %w", err)
-	}
-	return nil
 }
 
 func checkDuration(seconds *uint64, most time.Duration) error {
@@ -141,9 +143,6 @@ func checkDuration(seconds *uint64, most time.Duration) error {
 func sortLevels(levels []level) error {
 	if len(levels) == 0 {
 		return errors.New("it has no levels")
-	}
-	if len(levels) > MaxLevels {
-		return fmt.Errorf("it has more than %d levels", MaxLevels)
 	}
 	for _, l := range levels {
 		switch {

@@ -26,6 +26,27 @@ func TestDifficultyIsThatOfTheHighestLevelReached(t *testing.T) {
 	}
 }
 
+func TestNamesAreExact(t *testing.T) {
+	const levels = `"levels":[{"visitor_threshold":1,"difficulty_factor":7,"Difficulty_Factor":8,"VISITOR_THRESHOLD":"x"}]`
+	c, err := Parse([]byte(`{`+levels+`,"duration":30,"Duration":40,"Levels":null,"levelſ":1}`), time.Hour)
+	if err != nil || c.Terms(1) != (Terms{30 * time.Second, 7}) {
+		t.Errorf("the captcha is %v, %v", c, err)
+	}
+	id, terms, err := ParseChallenge([]byte(`{"difficulty":5,"duration":30,"challenge":"a","Difficulty":6,"DURATION":40,"Challenge":"b"}`), time.Hour)
+	if err != nil || id != "a" || terms != (Terms{30 * time.Second, 5}) {
+		t.Errorf("the challenge is %q, %+v, %v", id, terms, err)
+	}
+	for text, want := range map[string]string{
+		`{` + levels + `,"Duration":30}`:                                             "duration is missing",
+		`{"duration":30,"levels":[{"Visitor_threshold":1,"difficulty_factor":7}]}`:   "a level's visitor_threshold is missing",
+		`{"duration":30,"levels":[{"visitor_threshold":"1","difficulty_factor":7}]}`: "levels.visitor_threshold cannot be the JSON string",
+	} {
+		if _, err := Parse([]byte(text), time.Hour); err == nil || err.Error() != want {
+			t.Errorf("%s gives %v, want %q", text, err, want)
+		}
+	}
+}
+
 func FuzzAcceptedJSONGivesSoundTerms(f *testing.F) {
 	f.Add([]byte(threeLevels), uint32(77))
 	f.Add([]byte(`{"difficulty":500,"duration":30,"challenge":"abc"}`), uint32(0))

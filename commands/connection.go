@@ -12,7 +12,7 @@ import (
 const redisVersion = "8.8.0"
 
 var connectionFamily = family{title: "Connection", group: "connection", category: "connection", commands: []command{
-	{name: "ping", arity: -1, flags: fast, run: ping,
+	{name: "ping", arity: -1, flags: fast | needsData, run: ping,
 		syntax: "[message]", summary: "Returns PONG, or the message."},
 	{name: "echo", arity: 2, flags: fast, run: echo,
 		syntax: "message", summary: "Returns the message."},
@@ -72,6 +72,8 @@ func (s *Session) authenticate(user, password []byte) error {
 		return errProtected
 	}
 	s.authenticated = true
+	// The rest of this batch may outlast the time that a client has to authenticate.
+	s.editProfile(func(p *profile) { p.known = true })
 	return nil
 }
 

@@ -51,6 +51,8 @@ func (s *Session) dispatch(args [][]byte) (err error) {
 		return s.rejectExec(cmd, err)
 	case err != nil:
 		return s.reject(cmd, err)
+	case s.loading && cmd.flags&loading == 0:
+		return s.reject(cmd, errLoading)
 	}
 	s.lastCommand, s.host.usages = cmd, nil
 	if s.multi != nil && cmd.flags&immediate == 0 {

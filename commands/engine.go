@@ -45,7 +45,7 @@ type Engine struct {
 	Options
 	groups  int          // of the topology
 	lone    *store.Store // the only store, on a lone node
-	keyless *store.Store // an empty one, in a cluster, for transactions that name no key
+	keyless *store.Store // an empty one, in a cluster and while loading, for transactions that name no key
 	desk    *Desk        // for the requests of the plain port that this node leads
 	// Traffic has the totals of decisions, and the keys that RATE.TOP shows.
 	Traffic *traffic.Meter
@@ -54,6 +54,8 @@ type Engine struct {
 	Buffers atomic.Int64
 
 	loading atomic.Bool
+	// dataMu guards the fields that Loaded replaces. Only sessions that have yet to see the end of the loading take it.
+	dataMu sync.RWMutex
 
 	feed    feed
 	slowLog slowLog
@@ -91,10 +93,6 @@ func New(o Options) *Engine {
 	}
 	return e
 }
-
-// Loading reports whether the node is still reading its data. Until that ends,
-// the engine has no Topology and no Persistence.
-func (e *Engine) Loading() bool { return e.loading.Load() }
 
 // allSessions returns the open sessions, oldest first.
 func (e *Engine) allSessions() []*Session {

@@ -34,7 +34,7 @@ var serverFamily = family{title: "Server", group: "server", category: "admin", c
 	{name: "role", arity: 1, flags: noScript | fast, run: tellRole,
 		summary: "Says that the server is a master, with none of Redis's replicas."},
 	{name: "module", arity: -2, summary: "Describes the modules that are built in.", subs: []command{
-		{name: "list", arity: 2, flags: admin | noScript, run: listModules,
+		{name: "list", arity: 2, flags: admin | noScript | needsData, run: listModules,
 			summary: "Lists the modules that are built in."},
 	}},
 }}

@@ -25,7 +25,7 @@ type Peer struct {
 }
 
 // Session is the state of one client's connection. One goroutine drives it:
-// [Session.Pipeline] for the requests of a batch, then [Session.Replies].
+// [Session.Run] for the requests of a batch, then [Session.Replies].
 type Session struct {
 	engine *Engine
 	peer   Peer
@@ -35,6 +35,7 @@ type Session struct {
 	db            int
 	authenticated bool
 	closing       bool
+	loading       bool      // the engine was loading at the session's last request
 	multi         *queue    // nil outside MULTI
 	tracking      *tracking // nil unless CLIENT TRACKING is on
 	monitor       *monitor  // nil unless the client has sent MONITOR
@@ -99,9 +100,12 @@ func (e *Engine) Open(peer Peer) (*Session, error) {
 	settings, now := e.Settings.Current(), e.Clock.Steady()
 	s := &Session{engine: e, peer: peer, opened: now, watchSlot: noSlot, authenticated: settings.RequirePass == ""}
 	s.batch.reply = resp.Writer{Proto: 2}
+	e.dataMu.RLock()
+	s.loading = e.Loading()
 	if peer.Send != nil {
 		s.plain = newPlain(s)
 	}
+	e.dataMu.RUnlock()
 	s.publish(now, 0)
 
 	e.mu.Lock()
@@ -155,7 +159,7 @@ func (s *Session) Stranger() bool {
 }
 
 // Overdue returns how long the client has gone without authenticating, or 0 if
-// it has, and how long without a request, or 0 for a monitor. Any goroutine may call it.
+// it has, and how long since its last batch or Touch, or 0 for a monitor. Any goroutine may call it.
 func (s *Session) Overdue() (unknown, idle time.Duration) {
 	now, p := s.engine.Clock.Steady(), s.readProfile()
 	if !p.known {
@@ -165,6 +169,12 @@ func (s *Session) Overdue() (unknown, idle time.Duration) {
 		idle = now - p.active
 	}
 	return unknown, idle
+}
+
+// Touch restarts the time for which the client has been idle.
+func (s *Session) Touch() {
+	now := s.engine.Clock.Steady()
+	s.editProfile(func(p *profile) { p.active = now })
 }
 
 // Held returns the bytes that the session holds for its client.

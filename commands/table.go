@@ -71,12 +71,14 @@ const (
 	fast                        // takes constant or logarithmic time, so it may go untimed and join a convoy
 	noAuth                      // runs before AUTH
 	noMulti                     // cannot be queued by MULTI
+	loading                     // runs while the node loads its data; newTable derives it
 	immediate                   // runs at once inside MULTI
 	allShards                   // looks at the whole keyspace
+	needsData                   // names no key, yet is refused while the node loads its data
 )
 
 // flagNames are those of the flags that COMMAND shows.
-var flagNames = []string{"write", "readonly", "denyoom", "admin", "noscript", "fast", "no_auth", "no_multi"}
+var flagNames = []string{"write", "readonly", "denyoom", "admin", "noscript", "fast", "no_auth", "no_multi", "loading"}
 
 func (cmd *command) accepts(words int) bool {
 	return words == cmd.arity || cmd.arity < 0 && words >= -cmd.arity
@@ -113,6 +115,9 @@ func newTable() *table {
 	}
 	for i, cmd := range slices.Collect(t.withSubs()) {
 		cmd.index = i
+		if cmd.runsWhileLoading() {
+			cmd.flags |= loading
+		}
 		if cmd.flags&readOnly != 0 && cmd.keys.any() && !cmd.isScript() { // a script's commands count for themselves
 			cmd.run = countingLookups(cmd.run)
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -16,11 +17,12 @@ type Live struct {
 
 	mu       sync.Mutex // orders changes and their callbacks
 	watchers []func(*Settings)
+	reload   func(*Settings) error
 }
 
 // NewLive starts from s, which the caller must not modify afterwards.
 func NewLive(s *Settings) *Live {
-	l := new(Live)
+	l := &Live{reload: func(*Settings) error { return nil }}
 	l.current.Store(s)
 	return l
 }
@@ -52,6 +54,22 @@ func (l *Live) OnChange(f func(*Settings)) {
 	l.watchers = append(l.watchers, f)
 }
 
+// OnReload sets the function that reads the TLS files. Set calls it with the
+// settings that it is about to apply, and applies none if it fails, in which
+// case f must have changed nothing. f must not call Set or OnChange.
+func (l *Live) OnReload(f func(*Settings) error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.reload = f
+}
+
+// Reload has the TLS files of the current settings read again.
+func (l *Live) Reload() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.reload(l.Current())
+}
+
 // Set applies alternating names and values, all of them or none. The text of an
 // error is the reply to CONFIG SET.
 func (l *Live) Set(pairs ...string) error {
@@ -69,9 +87,14 @@ func (l *Live) Set(pairs ...string) error {
 	}
 	next := *l.Current()
 	table := next.table()
+	var reloading string // the first of the names that reload
 	for pair := range slices.Chunk(pairs, 2) {
 		name := strings.ToLower(pair[0])
-		if row, _ := lookup(table, name); row.live {
+		row, _ := lookup(table, name)
+		if row.reloads {
+			reloading = cmp.Or(reloading, name)
+		}
+		if row.live {
 			if err := row.value.parse(pair[1]); err != nil {
 				return setFailed(name, err)
 			}
@@ -81,6 +104,11 @@ func (l *Live) Set(pairs ...string) error {
 		return setFailed("appendfsync", errAlwaysSynced)
 	}
 	next.derive()
+	if reloading != "" {
+		if err := l.reload(&next); err != nil {
+			return setFailed(reloading, err)
+		}
+	}
 
 	l.current.Store(&next)
 	for _, f := range l.watchers {

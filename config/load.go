@@ -123,7 +123,7 @@ func (l *loader) set(row setting, args []string) error {
 
 func (l *loader) ignore(name string, args []string) {
 	l.ignored = appendNew(l.ignored, name)
-	if r, ok := remarks[name]; ok && !is("no")(l.settings, args) {
+	if r, ok := remarks[name]; ok && !is("no", "", "0", "default")(l.settings, args) {
 		l.remarks = appendNew(l.remarks, r)
 	}
 }

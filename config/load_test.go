@@ -64,7 +64,7 @@ func TestDefaults(t *testing.T) {
 		MaxMemory: 1 << 30, MaxMemoryPolicy: "noeviction", MaxMemoryClients: 128 << 20,
 		MaxClients: 20000, TCPKeepAlive: 5 * time.Minute, ProtoMaxBulkLen: 64 << 20, ClientQueryBufferLimit: 256 << 20,
 		ClusterGroups: 16, ClusterReplicas: 3, ClusterElectionTimeout: time.Second,
-		Databases: 16, BusyReplyThreshold: 5 * time.Second,
+		Databases: 16, BusyReplyThreshold: 5 * time.Second, LogFormat: "legacy",
 		SlowLogThreshold: 10 * time.Millisecond, SlowLogMaxLen: 128,
 	}
 	if got := defaultsFor(2 << 30); !reflect.DeepEqual(got, want) {

@@ -61,9 +61,10 @@ type Settings struct {
 	SlowLogThreshold time.Duration // negative: nothing is logged
 	SlowLogMaxLen    int
 
-	LogLevel slog.Level
-	LogFile  string
-	PidFile  string
+	LogLevel  slog.Level
+	LogFormat string // legacy, logfmt or json
+	LogFile   string
+	PidFile   string
 
 	ClusterPeers           []string // each a host and a port
 	ClusterJoin            string   // likewise

@@ -17,7 +17,8 @@ type setting struct {
 	preset     string                   // the default, as a user would write it
 	fromMemory func(memory int64) int64 // if set, computes the default, and preset describes it
 
-	live      bool // CONFIG SET may change it; never true of a path
+	live      bool // CONFIG SET may change it; never true of a path that Seep writes to
+	reloads   bool // CONFIG SET of it, even to the value that it has, reads the files again
 	protected bool // CONFIG SET refuses it in Redis's words for a protected setting
 	secret    bool // text that may run on into its value is kept out of errors
 	repeats   bool // lines add up, where otherwise the last one wins
@@ -44,11 +45,11 @@ func (s *Settings) table() []setting {
 
 		{name: "tls-port", preset: "0", value: port(&s.TLSPort),
 			help: "TCP port for TLS clients. 0 turns TLS off."},
-		{name: "tls-cert-file", value: text(&s.TLSCertFile, "PATH"),
+		{name: "tls-cert-file", value: text(&s.TLSCertFile, "PATH"), live: true, reloads: true,
 			help: "The server's certificate chain, in PEM."},
-		{name: "tls-key-file", value: text(&s.TLSKeyFile, "PATH"),
+		{name: "tls-key-file", value: text(&s.TLSKeyFile, "PATH"), live: true, reloads: true,
 			help: "The certificate's private key, in unencrypted PEM."},
-		{name: "tls-ca-cert-file", value: text(&s.TLSCACertFile, "PATH"),
+		{name: "tls-ca-cert-file", value: text(&s.TLSCACertFile, "PATH"), live: true, reloads: true,
 			help: "Authorities that sign client certificates, in PEM."},
 		{name: "tls-auth-clients", preset: "yes", value: oneOf(&s.TLSAuthClients, "no", "yes", "optional"),
 			help: "Whether TLS clients must present a certificate."},
@@ -76,7 +77,7 @@ func (s *Settings) table() []setting {
 		{name: "maxclients", preset: "20000", value: integer(&s.MaxClients, 1, math.MaxUint32), live: true,
 			help: "Most connections at once."},
 		{name: "timeout", preset: "0", value: duration(&s.Timeout, time.Second, "SECONDS"), live: true,
-			help: "Close a client that has been idle this long. 0 is never."},
+			help: "Close a client that has been idle this long. One that waits for a reply is not idle. 0 is never."},
 		{name: "tcp-keepalive", preset: "300", value: duration(&s.TCPKeepAlive, time.Second, "SECONDS"),
 			help: "Send TCP keepalives after this much silence. 0 is never."},
 		{name: "proto-max-bulk-len", preset: "64mb", value: size(&s.ProtoMaxBulkLen, 1<<20), live: true,
@@ -85,7 +86,7 @@ func (s *Settings) table() []setting {
 			help: "Most input buffered for one client. At least 1mb."},
 
 		{name: "databases", preset: "16", value: integer(&s.Databases, 1, 16),
-			help: "Number of databases for SELECT, from 1 to 16."},
+			help: "Number of databases for SELECT, from 1 to 16. Seep refuses to start if one beyond them holds keys."},
 		{name: "busy-reply-threshold", alias: "lua-time-limit", preset: "5000", value: duration(&s.BusyReplyThreshold, time.Millisecond, "MILLISECONDS"), live: true,
 			help: "Stop a script that has run this long and undo its writes. 0 is never."},
 
@@ -96,8 +97,10 @@ func (s *Settings) table() []setting {
 
 		{name: "loglevel", preset: "notice", value: logLevel(&s.LogLevel), live: true,
 			help: "Least severe messages to write."},
+		{name: "log-format", preset: "legacy", value: oneOf(&s.LogFormat, "legacy", "logfmt", "json"), live: true,
+			help: "Write each message as a line of JSON, or else of key=value pairs. legacy and logfmt are the same."},
 		{name: "logfile", value: text(&s.LogFile, "PATH"),
-			help: "Append messages to this file instead of printing them."},
+			help: "Append messages to this file instead of printing them. Once it has been renamed, the next message starts a new one."},
 		{name: "pidfile", value: text(&s.PidFile, "PATH"),
 			help: "File to write the process ID to."},
 

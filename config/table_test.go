@@ -28,7 +28,7 @@ func TestEachNameHasOneMeaning(t *testing.T) {
 
 func TestNoPathIsLive(t *testing.T) {
 	for _, row := range new(Settings).table() {
-		if row.live && row.value.syntax == "PATH" {
+		if row.live && row.value.syntax == "PATH" && !row.reloads {
 			t.Errorf("CONFIG SET could redirect %s", row.name)
 		}
 	}

@@ -3,7 +3,7 @@ package config
 import "strings"
 
 // remarks correct what a user might expect of an ignored directive, unless its
-// value is "no".
+// value asks for nothing.
 var remarks = map[string]string{
 	"daemonize":      "Seep stays in the foreground",
 	"supervised":     "Seep does not signal readiness, so a systemd unit needs Type=simple",
@@ -11,9 +11,28 @@ var remarks = map[string]string{
 	"dbfilename":     ownFiles,
 	"appendfilename": ownFiles,
 	"appenddirname":  ownFiles,
+
+	"log-timestamp-format":             "Seep's log gives times in RFC 3339",
+	"tls-auto-reload-interval":         "Seep reloads certificates only on SIGHUP and CONFIG SET",
+	"notify-keyspace-events":           "Seep publishes no keyspace events",
+	"shutdown-on-sigint":               lastSnapshot,
+	"shutdown-on-sigterm":              lastSnapshot,
+	"cluster-announce-hostname":        announced,
+	"cluster-announce-tls-port":        announced,
+	"cluster-announce-client-ipv4":     announced,
+	"cluster-announce-client-ipv6":     announced,
+	"cluster-announce-client-port":     announced,
+	"cluster-announce-client-tls-port": announced,
+	"cluster-node-timeout":             "Seep replaces a silent leader after cluster-election-timeout",
+	"bind-source-addr":                 "Seep lets the system choose the source address of its connections",
+	"oom-score-adj":                    "Seep leaves its OOM score as it is",
 }
 
-const ownFiles = "Seep keeps its own files in dir and does not load Redis's RDB or AOF files"
+const (
+	ownFiles     = "Seep keeps its own files in dir and does not load Redis's RDB or AOF files"
+	lastSnapshot = "on a signal Seep stops as for a plain SHUTDOWN"
+	announced    = "Seep announces only cluster-announce-ip and cluster-announce-port"
+)
 
 // tuning lists the directives of Redis 6 to 8 and Valkey that are safe to ignore:
 // they adjust machinery that Seep lacks, or matter only beside a refused one.
@@ -55,7 +74,7 @@ var tuning = strings.Fields(`
 	lazyfree-lazy-expire lazyfree-lazy-server-del lazyfree-lazy-user-del lazyfree-lazy-user-flush
 	lfu-decay-time lfu-log-factor list-compress-depth list-max-listpack-size list-max-ziplist-entries
 	list-max-ziplist-size list-max-ziplist-value loading-process-events-interval-bytes locale-collate
-	log-format log-timestamp-format lookahead lua-enable-deprecated-api lua-enable-insecure-api
+	log-timestamp-format lookahead lua-enable-deprecated-api lua-enable-insecure-api
 	lua-replicate-commands
 	masterauth masteruser max-new-connections-per-cycle max-new-tls-connections-per-cycle
 	maxmemory-eviction-tenacity maxmemory-samples min-io-threads-avoid-copy-reply min-replicas-max-lag

@@ -2,22 +2,23 @@ package node
 
 import (
 	"crypto/tls"
+	"errors"
 	"net"
 
 	"seep/cluster"
-	"seep/cluster/transport"
 	"seep/commands"
 	"seep/config"
 	"seep/persist"
 	"seep/server"
+	"seep/store"
 )
 
 // openCluster has the node serve its share of a cluster.
 func (n *Node) openCluster(o Options, engine *commands.Options) error {
 	settings := o.Settings.Current()
-	secure, err := ClusterTLS(settings)
-	if err != nil {
-		return err
+	var secure *tls.Config
+	if settings.TLSCluster {
+		secure = busTLS(n.certificates)
 	}
 	bus, err := server.ListenPort(settings, settings.ClusterPort)
 	if err != nil {
@@ -27,6 +28,7 @@ func (n *Node) openCluster(o Options, engine *commands.Options) error {
 	for i, l := range bus {
 		listeners[i] = l
 	}
+	restarts := persist.HoldsData(settings.Dir)
 	c, err := cluster.Open(cluster.Options{
 		Settings: o.Settings, Listeners: listeners, TLS: secure,
 		Clock: o.Clock, Memory: engine.Memory, Wheel: n.Wheel, Logger: o.Logger, Hook: o.DiskHook,
@@ -35,32 +37,31 @@ func (n *Node) openCluster(o Options, engine *commands.Options) error {
 		bus.Close()
 		return err
 	}
+	if restarts {
+		if err := finishLoading(c, settings); err != nil {
+			return errors.Join(err, c.Close())
+		}
+	}
 	persist.WarnOfRedisFiles(settings, o.Logger)
 	n.Cluster, n.data = c, member{c}
 	engine.Topology, engine.Persistence = c, c.Persistence()
 	engine.Network = c.Relay()
 	engine.ClusterStatus = func() any { return c.Status() }
 	engine.ClusterRemove = c.Remove
-	go func() {
-		<-c.Done()
-		n.askToStop(persist.SaveNever)
-	}()
 	return nil
 }
 
-// ClusterTLS returns the configuration with which nodes talk to each other, or
-// nil if that is plain text.
-func ClusterTLS(s *config.Settings) (*tls.Config, error) {
-	if !s.TLSCluster {
-		return nil, nil
+// finishLoading waits for the rest of the stored data, and checks it against the settings.
+// A node that fails meanwhile says why when it is closed.
+func finishLoading(c *cluster.Cluster, settings *config.Settings) error {
+	if settings.Databases == store.Databases {
+		c.AwaitReplay()
+	} else if last, hidden := c.LastOccupied(settings.Databases); hidden {
+		return errHiddenKeys(settings.Databases, last)
 	}
-	mutual := *s
-	mutual.TLSAuthClients = "yes"
-	loaded, err := server.TLSConfig(&mutual)
-	if err != nil {
-		return nil, err
-	}
-	return transport.MutualTLS(loaded.Certificates, loaded.ClientCAs), nil
+	// Otherwise requests would pile up until the first elections, and run after their clients have given up.
+	c.AwaitLeaders()
+	return nil
 }
 
 // member is the data of a cluster's node. Its log has every change, so it needs no last snapshot.
@@ -73,4 +74,7 @@ func (m member) PrepareClose(final persist.Final) error {
 	return nil
 }
 
-func (m member) Close(persist.Final) error { return m.Cluster.Close() }
+func (m member) Close(persist.Final) error {
+	m.LogCommits()
+	return m.Cluster.Close()
+}

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"errors"
+
 	"seep/clock"
 	"seep/cluster"
 	"seep/commands"
@@ -24,6 +26,9 @@ func (n *Node) openLone(o Options, engine *commands.Options) error {
 	if err != nil {
 		keys.Close()
 		return err
+	}
+	if last, hidden := keys.LastOccupied(settings.Databases, keys.Now().Now); hidden {
+		return errors.Join(errHiddenKeys(settings.Databases, last), lone{keeper, keys}.Close(persist.SaveNever))
 	}
 	keys.Start(keeper.Journal(), n.Wheel)
 	keeper.Start()

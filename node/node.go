@@ -26,6 +26,9 @@ type Options struct {
 	Logger   *slog.Logger
 	Version  string
 	DiskHook disk.Hook // nil outside tests
+
+	// Interrupt, once it is closed, has Start give up loading. It may be nil.
+	Interrupt <-chan struct{}
 }
 
 // Node is a running server.
@@ -40,6 +43,8 @@ type Node struct {
 	web       *web.Server // nil without http-port
 	stopWheel func()
 
+	certificates *server.Certificates // nil without tls-port
+
 	askOnce sync.Once
 	asked   chan struct{} // closed by SHUTDOWN
 	final   persist.Final // as SHUTDOWN chose
@@ -51,51 +56,78 @@ type data interface {
 	Close(persist.Final) error
 }
 
-// Start returns once the node serves clients.
+// Start returns once the node serves its data. While that loads, clients get LOADING.
 func Start(o Options) (*Node, error) {
 	settings := o.Settings.Current()
-	listeners, err := server.Listen(settings)
+	certificates, err := loadCertificates(o)
 	if err != nil {
 		return nil, err
 	}
-	memory := new(store.Memory)
+	listeners, err := server.Listen(settings, certificates)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{certificates: certificates, asked: make(chan struct{})}
+	n.Wheel, n.stopWheel = startWheel(o.Clock)
+	if err := n.openWeb(o); err != nil {
+		listeners.Close()
+		n.stopWheel()
+		return nil, err
+	}
+	if err := n.serve(o, listeners); err != nil {
+		n.closeWeb()
+		n.stopWheel()
+		return nil, err
+	}
+	o.Logger.Info("ready to accept connections", "listen", listeners.String())
+	return n, nil
+}
+
+// serve loads the data, and takes over the listeners.
+func (n *Node) serve(o Options, listeners server.Listeners) error {
+	settings, memory := o.Settings.Current(), new(store.Memory)
 	limitMemory(memory, settings)
 	o.Settings.OnChange(func(s *config.Settings) { limitMemory(memory, s) })
-
-	n := &Node{asked: make(chan struct{})}
-	n.Wheel, n.stopWheel = startWheel(o.Clock)
 	engine := commands.Options{
 		Memory:   memory,
 		Settings: o.Settings,
 		Clock:    o.Clock,
 		Logger:   o.Logger,
 		Version:  o.Version,
-		Shutdown: n.shutdown,
+		Shutdown: n.shutdownWhileLoading,
 	}
-	open := n.openLone
-	if settings.Clustered() {
-		open = n.openCluster
+	e := commands.NewLoading(engine)
+	accept := sync.OnceFunc(func() {
+		n.server = server.Serve(listeners, server.Options{Engine: e, Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
+	})
+	// With nothing to load, a script that only waits for the port must not get LOADING.
+	if persist.HoldsData(settings.Dir) {
+		o.Logger.Info("loading the data; clients get LOADING meanwhile")
+		accept()
 	}
-	// The HTTP port comes first, to tell of the loading.
-	if err = n.openWeb(o); err == nil {
-		err = open(o, &engine)
+	if err := n.load(o, &engine); err != nil {
+		if n.server != nil {
+			n.server.Close()
+		} else {
+			listeners.Close()
+		}
+		return err
 	}
-	if err != nil {
-		n.closeWeb()
-		listeners.Close()
-		n.stopWheel()
-		return nil, err
+
+	engine.Shutdown = n.shutdown
+	e.Loaded(engine)
+	if c := n.Cluster; c != nil {
+		c.Relay().Serve(func() cluster.Desk { return e.NewDesk() })
+		go func() {
+			<-c.Done()
+			n.askToStop(persist.SaveNever)
+		}()
 	}
-	e := commands.New(engine)
-	if n.Cluster != nil {
-		n.Cluster.Relay().Serve(func() cluster.Desk { return e.NewDesk() })
-	}
-	n.server = server.Serve(listeners, server.Options{Engine: e, Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
+	accept()
 	if n.web != nil {
 		n.web.Loaded(e, n.Cluster)
 	}
-	o.Logger.Info("ready to accept connections", "listen", listeners.String())
-	return n, nil
+	return nil
 }
 
 // ShutdownAsked is closed once a client has sent SHUTDOWN, or the node cannot
@@ -106,6 +138,11 @@ func (n *Node) shutdown(final persist.Final, force bool) error {
 	if err := n.data.PrepareClose(final); err != nil && !force {
 		return err
 	}
+	n.askToStop(final)
+	return nil
+}
+
+func (n *Node) shutdownWhileLoading(final persist.Final, _ bool) error {
 	n.askToStop(final)
 	return nil
 }

@@ -9,17 +9,15 @@ import (
 )
 
 // openWeb opens the HTTP port, if the settings ask for one.
-func (n *Node) openWeb(o Options) (err error) {
+func (n *Node) openWeb(o Options) error {
 	settings := o.Settings.Current()
 	if settings.HTTPPort == 0 {
 		return nil
 	}
 	var secure *tls.Config
 	scheme := "http"
-	if settings.TLSPort != 0 {
-		if secure, err = server.TLSConfig(settings); err != nil {
-			return err
-		}
+	if n.certificates != nil {
+		secure = webTLS(n.certificates)
 		scheme = "https"
 	}
 	listeners, err := server.ListenPort(settings, settings.HTTPPort)

@@ -23,17 +23,18 @@ type conn struct {
 	held atomic.Int64 // bytes of buffers, as the server has counted them
 	own  int          // those of them that are not the socket's
 
-	secured atomic.Bool // there is no TLS handshake left to do
+	secured  atomic.Bool // there is no TLS handshake left to do
+	activity activity
 }
 
-func newConn(s *Server, nc net.Conn, secure *tls.Config) (*conn, error) {
+func newConn(s *Server, nc net.Conn, secure *Certificates) (*conn, error) {
 	c := &conn{server: s, input: make([]byte, 0, idleInput)}
 	var err error
 	if c.socket, err = newSocket(nc, c.holdBacklog); err != nil {
 		return nil, err
 	}
 	if c.stream = c.socket; secure != nil {
-		c.stream = tls.Server(c.socket, secure)
+		c.stream = tls.Server(c.socket, secure.Current())
 	}
 	c.secured.Store(secure == nil)
 	return c, nil
@@ -45,8 +46,9 @@ func (c *conn) serve() {
 		return
 	}
 	c.account()
-	for !c.session.Closing() && c.read() && c.runBatch() {
-		continue
+	c.socket.stalled = c.awaitClient
+	for !c.session.Closing() && c.read() && c.activity.begin() && c.runBatch() {
+		c.activity.end()
 	}
 }
 
@@ -103,7 +105,9 @@ func (c *conn) runBatch() bool {
 			return false
 		}
 	}
-	if c.session.Pending() > 0 && !c.reply() {
+	if c.session.Pending() == 0 {
+		c.session.Touch() // a client that is in the middle of a request is not idle
+	} else if !c.reply() {
 		return false
 	}
 	c.keep(rest, settings.ClientQueryBufferLimit)
@@ -113,7 +117,7 @@ func (c *conn) runBatch() bool {
 // run runs requests until the session ends, and reports whether the client is still there.
 func (c *conn) run(requests []resp.Request) bool {
 	for len(requests) > 0 && !c.session.Closing() {
-		if requests = c.session.Pipeline(requests); c.session.Full() && !c.reply() {
+		if requests = c.session.Run(requests); c.session.Full() && !c.reply() {
 			return false
 		}
 	}

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,15 +18,16 @@ import (
 // Listener is an open port or Unix socket.
 type Listener struct {
 	net.Listener
-	tls    *tls.Config // nil for plain text
-	relays bool        // it is the plain port of a cluster
+	tls    *Certificates // nil for plain text
+	relays bool          // it is the plain port of a cluster
 }
 
 // Listeners are all of a node's.
 type Listeners []Listener
 
 // Listen opens the ports and the Unix socket that the settings ask for.
-func Listen(s *config.Settings) (all Listeners, err error) {
+// The certificates are nil without tls-port.
+func Listen(s *config.Settings, secure *Certificates) (all Listeners, err error) {
 	defer func() {
 		if err != nil {
 			all.Close()
@@ -38,11 +38,7 @@ func Listen(s *config.Settings) (all Listeners, err error) {
 			return all, err
 		}
 	}
-	var secure *tls.Config
 	if s.TLSPort != 0 {
-		if secure, err = TLSConfig(s); err != nil {
-			return all, err
-		}
 		if err := all.addPort(s, s.TLSPort, secure); err != nil {
 			return all, err
 		}
@@ -97,7 +93,7 @@ func (all Listeners) String() string {
 	return strings.Join(addresses, ", ")
 }
 
-func (all *Listeners) addPort(s *config.Settings, port int, secure *tls.Config) error {
+func (all *Listeners) addPort(s *config.Settings, port int, secure *Certificates) error {
 	lc := net.ListenConfig{KeepAlive: cmp.Or(s.TCPKeepAlive, -1)}
 	for _, bind := range s.Bind {
 		host, optional := strings.CutPrefix(bind, "-")

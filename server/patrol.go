@@ -29,12 +29,13 @@ func (s *Server) inspect() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for c := range s.conns {
+		turn := c.activity.turn.Load()
 		unknown, idle := c.session.Overdue()
 		if !c.secured.Load() {
 			unknown = idle
 		}
 		switch {
-		case unknown >= authDeadline, timeout > 0 && idle >= timeout:
+		case unknown >= authDeadline, timeout > 0 && idle >= timeout && c.activity.expire(turn):
 			c.hangUp()
 		case idle >= patrolInterval && c.held.Load() > restingBytes && c.secured.Load():
 			c.socket.interrupt()

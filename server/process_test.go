@@ -24,6 +24,12 @@ func startProcess(t testing.TB, prelude string, args ...string) *process {
 	t.Helper()
 	port := oracle.FreePort(t)
 	p := &process{addr: "127.0.0.1:" + port, flags: append([]string{"--bind", "127.0.0.1", "--port", port, "--dir", t.TempDir()}, args...)}
+	p.launch(t, prelude)
+	return p
+}
+
+func (p *process) launch(t testing.TB, prelude string) {
+	t.Helper()
 	p.cmd = exec.CommandContext(t.Context(), "sh", append([]string{"-c", prelude + "\n" + `exec "$0" "$@"`, seeptest.Binary(t)}, p.flags...)...)
 	p.cmd.Stderr = &p.log
 	must(t, p.cmd.Start())
@@ -33,7 +39,6 @@ func startProcess(t testing.TB, prelude string, args ...string) *process {
 		return err == nil && conn.Close() == nil
 	})
 	oracle.Dial(t, p.addr, 2).Expect("QUIT", "OK")
-	return p
 }
 
 // stop expects a clean exit on SIGTERM, and returns the log.

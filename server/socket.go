@@ -25,6 +25,9 @@ type socket struct {
 	maxBacklog int64
 	hold       func(change int, overflow bool)
 
+	// stalled runs each write that has to wait for the client.
+	stalled func(write func())
+
 	// The write in progress. These are fields so that it allocates nothing.
 	unsent  []byte
 	trySend func(fd uintptr) bool
@@ -43,7 +46,7 @@ func newSocket(nc net.Conn, hold func(change int, overflow bool)) (*socket, erro
 		return nil, fmt.Errorf("%T is not a socket", nc)
 	}
 	raw, err := d.SyscallConn()
-	s := &socket{duplex: d, raw: raw, hold: hold, maxBacklog: busyInput}
+	s := &socket{duplex: d, raw: raw, hold: hold, maxBacklog: busyInput, stalled: func(write func()) { write() }}
 	s.trySend = func(fd uintptr) bool {
 		// An error comes up again in the blocking write that follows.
 		if n, err := syscall.Write(int(fd), s.unsent); err == nil {
@@ -76,8 +79,14 @@ func (s *socket) Write(p []byte) (int, error) {
 	}
 	stop := s.readAhead()
 	defer stop()
-	n, err := s.duplex.Write(rest)
-	return len(p) - len(rest) + n, err
+	// Writing in steps tells a client that reads slowly from one that has stopped.
+	const step = 256 << 10
+	for len(rest) > 0 && err == nil {
+		var n int
+		s.stalled(func() { n, err = s.duplex.Write(rest[:min(len(rest), step)]) })
+		rest = rest[n:]
+	}
+	return len(p) - len(rest), err
 }
 
 // readAhead fills the backlog until it is stopped.

@@ -25,7 +25,9 @@ const statusIncomplete = 3
 func main() {
 	logging.Disable() // go-redis would log what it also returns
 	if err := run(os.Args[1:], os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, "seep:", err)
+		if !errors.Is(err, errLogged) {
+			fmt.Fprintln(os.Stderr, "seep:", err)
+		}
 		if errors.Is(err, errIncomplete) {
 			os.Exit(statusIncomplete)
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -14,30 +15,78 @@ import (
 	"seep/node/governor"
 )
 
+// errLogged ends a server whose failure is on standard error already, as a line of its log.
+var errLogged = errors.New("the log has the cause")
+
 // serve runs the server until it is told to stop.
 func serve(args []string) error {
+	// This is never undone, or a SIGHUP would kill the server during its last snapshot.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+
 	settings, notices, err := config.Load(args, os.Environ())
 	if err != nil {
 		return err
 	}
 	live := config.NewLive(settings)
-	logger, err := newLogger(live)
-	if err != nil {
-		return err
+	logger := newLogger(os.Stderr, live)
+	var file *logFile
+	if settings.LogFile != "" {
+		file = &logFile{path: settings.LogFile}
+		if err := file.reopen(); err != nil {
+			return err
+		}
+		logger = newLogger(file, live)
 	}
 	logger.Info("starting Seep", "version", version, "pid", os.Getpid())
 	for _, notice := range notices {
 		logger.Warn(notice)
 	}
+	go func() {
+		for range hangUps {
+			reload(live, file, logger)
+		}
+	}()
 
+	switch err := runNode(live, logger); {
+	case err == nil:
+		return nil
+	case file != nil:
+		logger.Error("Seep has failed", "error", err)
+		return err
+	case live.Current().LogFormat == "json":
+		// A logger of its own, since even loglevel nothing must not hide this line.
+		slog.New(slog.NewJSONHandler(os.Stderr, nil)).Error("Seep has failed", "error", err)
+		return errLogged
+	default:
+		return err
+	}
+}
+
+// reload answers SIGHUP. The file is nil without logfile.
+func reload(live *config.Live, file *logFile, logger *slog.Logger) {
+	if file != nil {
+		if err := file.reopen(); err != nil {
+			logger.Error("cannot reopen the log; the old file stays in use", "error", err)
+		}
+	}
+	logger.Info("reloading files on SIGHUP")
+	_ = live.Reload() // the node logs the outcome
+}
+
+func runNode(live *config.Live, logger *slog.Logger) error {
 	signalled, stopSignals := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stopSignals()
-	n, err := node.Start(node.Options{Settings: live, Clock: clock.System, Logger: logger, Version: version})
+	n, err := node.Start(node.Options{Settings: live, Clock: clock.System, Logger: logger, Version: version, Interrupt: signalled.Done()})
+	if errors.Is(err, node.ErrInterrupted) {
+		logger.Info("stopping", "cause", err)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	go governor.Run(signalled, n.Held)
-	if path := settings.PidFile; path != "" {
+	if path := live.Current().PidFile; path != "" {
 		// As in Redis, whose stock file names a place that only root can write to.
 		if err := os.WriteFile(path, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {
 			logger.Warn("cannot write the pidfile", "error", err)
@@ -53,18 +102,4 @@ func serve(args []string) error {
 		logger.Info("stopping")
 	}
 	return n.Stop()
-}
-
-func newLogger(live *config.Live) (*slog.Logger, error) {
-	out := os.Stderr
-	if path := live.Current().LogFile; path != "" {
-		var err error
-		if out, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640); err != nil {
-			return nil, fmt.Errorf("logfile: %w", err)
-		}
-	}
-	level := new(slog.LevelVar)
-	level.Set(live.Current().LogLevel)
-	live.OnChange(func(s *config.Settings) { level.Set(s.LogLevel) })
-	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: level})), nil
 }

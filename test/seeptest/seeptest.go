@@ -83,6 +83,34 @@ func (s *Server) TryRestart(args ...string) error {
 	return err
 }
 
+// RestartSlowly is Restart that returns while the data loads. The loading goes
+// on only when finish is called, which returns what TryRestart would.
+func (s *Server) RestartSlowly() (finish func() error) {
+	s.t.Helper()
+	s.Stop()
+	held, released, started := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	hold := sync.OnceFunc(func() {
+		close(held)
+		<-released
+	})
+	s.DiskHook = func(disk.Op, string) error {
+		hold()
+		return nil
+	}
+	go func() { started <- s.TryRestart() }()
+	select {
+	case <-held:
+	case err := <-started:
+		s.t.Fatalf("the start did not wait for the disk: %v", err)
+	}
+	finish = sync.OnceValue(func() error {
+		close(released)
+		return <-started
+	})
+	s.t.Cleanup(func() { _ = finish() }) // for a test that has failed before it
+	return finish
+}
+
 // Stop stops the server as SIGTERM would, if it runs.
 func (s *Server) Stop() {
 	s.t.Helper()

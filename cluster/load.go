@@ -39,6 +39,7 @@ func (c *Cluster) load(settings *config.Settings) (err error) {
 		c.log = nil
 		return c.lost(err)
 	}
+	c.dir.Watch(c.opts.Logger)
 	c.writer.size = c.log.Size()
 	if self.Charter == nil {
 		return nil // any groups in the log are from a founding that was cut short

@@ -15,9 +15,8 @@ type Persistence struct {
 	latest  *atomic.Pointer[persist.Status] // the loop's last answer to Status
 }
 
-// Persistence returns the node's snapshots, and has stalls of its disk logged from now on.
+// Persistence returns the node's snapshots.
 func (c *Cluster) Persistence() Persistence {
-	c.dir.Watch(c.opts.Logger)
 	p := Persistence{cluster: c, latest: new(atomic.Pointer[persist.Status])}
 	p.latest.Store(&persist.Status{Logged: true})
 	return p

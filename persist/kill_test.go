@@ -67,7 +67,12 @@ func (p *process) client() *redis.Client {
 	})
 	c := redis.NewClient(&redis.Options{Addr: addr, MaxRetries: -1, DialerRetries: 1, PoolSize: 32, ReadTimeout: time.Minute})
 	p.t.Cleanup(func() { _ = c.Close() })
-	if err := c.Ping(p.t.Context()).Err(); err != nil {
+	var err error
+	eventually(p.t, "the data is loaded", func() bool {
+		err = c.Ping(p.t.Context()).Err()
+		return !redis.IsLoadingError(err)
+	})
+	if err != nil {
 		ended := p.signal(syscall.SIGTERM) // so that its log is complete
 		p.t.Fatalf("%v; %v\n%s", err, ended, p.logged())
 	}

@@ -29,14 +29,6 @@ func confine(next http.Handler) http.Handler {
 	})
 }
 
-// openToProbes lets a client without a certificate through the handshake, since
-// an orchestrator has none. The guard asks for it instead.
-func openToProbes(c *tls.Config) *tls.Config {
-	c = c.Clone()
-	c.ClientAuth = min(c.ClientAuth, tls.VerifyClientCertIfGiven)
-	return c
-}
-
 // guard passes on the requests of those who may see key names.
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -87,5 +79,9 @@ func (s *Server) isOwnName(header string) bool {
 	if _, err := netip.ParseAddr(host); err == nil || strings.EqualFold(host, "localhost") {
 		return true
 	}
-	return s.TLS != nil && s.TLS.Certificates[0].Leaf.VerifyHostname(host) == nil
+	if s.TLS == nil {
+		return false
+	}
+	current, err := s.TLS.GetConfigForClient(nil)
+	return err == nil && current.Certificates[0].Leaf.VerifyHostname(host) == nil
 }

@@ -42,7 +42,7 @@ var page embed.FS
 // Options are what the HTTP port needs before the node has data.
 type Options struct {
 	Listeners server.Listeners
-	TLS       *tls.Config // that of the client port; nil for plain text
+	TLS       *tls.Config // nil for plain text; its GetConfigForClient has the current certificates, and admits probes that have none
 	Settings  *config.Live
 	Clock     clock.Source
 	Wheel     *timerwheel.Wheel
@@ -83,7 +83,7 @@ func Serve(o Options) *Server {
 	}
 	for _, l := range o.Listeners {
 		if o.TLS != nil {
-			l.Listener = tls.NewListener(l.Listener, openToProbes(o.TLS))
+			l.Listener = tls.NewListener(l.Listener, o.TLS)
 		}
 		s.running.Go(func() {
 			if err := s.http.Serve(l); !s.stopping.Load() {

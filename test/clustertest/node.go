@@ -104,8 +104,14 @@ func (n *Node) awaitPort() {
 			return true
 		}
 		conn, err := net.Dial("tcp", n.Addr)
-		return err == nil && conn.Close() == nil
+		return err == nil && conn.Close() == nil && !n.loading()
 	})
+}
+
+func (n *Node) loading() bool {
+	client := redis.NewClient(n.options())
+	defer client.Close() //nolint:errcheck // the reply has been read by then
+	return redis.IsLoadingError(client.Ping(context.Background()).Err())
 }
 
 // Running reports whether the node has a process, which may be paused.

@@ -91,7 +91,7 @@ func TestReplies(t *testing.T) {
 		"settings": {
 			"CONFIG GET appendfsync", `["appendfsync", "always"]`,
 			"CONFIG SET appendfsync no", "(error) ERR CONFIG SET failed (possibly related to argument 'appendfsync') - a cluster syncs",
-			"INCR b", "1", "SAVE", "OK", "INFO persistence", `"# Persistence\r\nloading:0\r\nrdb_changes_since_last_save:0\r\n`,
+			"INCR b", "1", "SAVE", "OK", "INFO persistence", `"# Persistence\r\nloading:0\r\ndisk_stalled_ms:0\r\nrdb_changes_since_last_save:0\r\n`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -102,3 +102,17 @@ func TestHealthPassesUnderMemoryPressure(t *testing.T) {
 	s.Advance(time.Second)
 	wantRun(t, "health --port "+strings.TrimPrefix(s.Addr, "127.0.0.1:"), 0, "", "")
 }
+
+func TestHealthFailsWhileTheDataLoads(t *testing.T) {
+	t.Parallel()
+	s := newTroubled(t, "")
+	s.Restart()
+	c := oracle.Dial(t, s.Addr, 2)
+	c.Expect("AUTH "+secret, "OK")
+	c.Expect("SET k v", "OK")
+	finish := s.RestartSlowly()
+	s.await(secret, 1, "it is loading its data")
+	s.await("outdated", 1, `/readyz says "loading data"`)
+	finish()
+	s.await(secret, 0, "")
+}

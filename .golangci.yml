@@ -23,18 +23,18 @@ linters:
         - (net.Conn).Close
         - (net.Listener).Close
         # A Writer's error is sticky, and is checked when the reply is complete.
-        - (*seep/resp.Writer).OK
-        - (*seep/resp.Writer).Status
-        - (*seep/resp.Writer).Int
-        - (*seep/resp.Writer).Flag
-        - (*seep/resp.Writer).Bulk
-        - (*seep/resp.Writer).BulkString
-        - (*seep/resp.Writer).BulkOrNull
-        - (*seep/resp.Writer).Null
-        - (*seep/resp.Writer).NullArray
-        - (*seep/resp.Writer).Strings
-        - (*seep/resp.Writer).Double
-        - (*seep/resp.Writer).Decimal
+        - (*seep/internal/resp.Writer).OK
+        - (*seep/internal/resp.Writer).Status
+        - (*seep/internal/resp.Writer).Int
+        - (*seep/internal/resp.Writer).Flag
+        - (*seep/internal/resp.Writer).Bulk
+        - (*seep/internal/resp.Writer).BulkString
+        - (*seep/internal/resp.Writer).BulkOrNull
+        - (*seep/internal/resp.Writer).Null
+        - (*seep/internal/resp.Writer).NullArray
+        - (*seep/internal/resp.Writer).Strings
+        - (*seep/internal/resp.Writer).Double
+        - (*seep/internal/resp.Writer).Decimal
     nolintlint:
       require-explanation: true
       require-specific: true

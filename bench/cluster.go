@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"seep/slot"
+	"seep/internal/slot"
 )
 
 var (

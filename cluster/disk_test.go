@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"testing"
 
-	"seep/clock"
-	"seep/config"
-	"seep/node"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/node"
 	"seep/persist/disk"
 	"seep/persist/disk/disktest"
 	"seep/test/clustertest"

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"seep/cluster"
-	"seep/config"
+	"seep/internal/config"
 	"seep/persist/disk/disktest"
 	"seep/store"
 	"seep/test/clustertest"

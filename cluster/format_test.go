@@ -15,12 +15,12 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"seep/clock"
 	"seep/cluster/raftlog"
 	"seep/cluster/replica"
 	"seep/cluster/roster"
 	"seep/cluster/transport"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
 	"seep/persist"
 	"seep/persist/disk"
 	"seep/persist/disk/disktest"

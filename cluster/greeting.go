@@ -12,7 +12,7 @@ import (
 
 	"seep/cluster/roster"
 	"seep/cluster/transport"
-	"seep/config"
+	"seep/internal/config"
 	"seep/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"seep/cluster/roster"
-	"seep/config"
+	"seep/internal/config"
 	"seep/store"
 )
 

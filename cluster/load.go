@@ -11,7 +11,7 @@ import (
 
 	"seep/cluster/raftlog"
 	"seep/cluster/roster"
-	"seep/config"
+	"seep/internal/config"
 	"seep/persist"
 	"seep/persist/disk"
 )

@@ -7,7 +7,7 @@ import (
 	"net"
 	"strconv"
 
-	"seep/slot"
+	"seep/internal/slot"
 	"seep/store"
 )
 

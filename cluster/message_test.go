@@ -8,7 +8,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
-	"seep/clock"
+	"seep/internal/clock"
 )
 
 func FuzzDecodeMessage(f *testing.F) {

@@ -13,7 +13,7 @@ import (
 
 	"seep/cluster/raftlog"
 	"seep/cluster/roster"
-	"seep/config"
+	"seep/internal/config"
 	"seep/persist"
 	"seep/persist/disk"
 	"seep/persist/snapshot"

@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"seep/cluster/relay"
 	"seep/cluster/roster"
 	"seep/cluster/transport"
-	"seep/relay"
-	"seep/slot"
+	"seep/internal/slot"
 )
 
 // Desk runs the parcels that come on one line, several at once, until it is closed.

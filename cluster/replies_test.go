@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"seep/slot"
+	"seep/internal/slot"
 	"seep/test/clustertest"
 	"seep/test/oracle"
 )

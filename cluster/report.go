@@ -7,8 +7,8 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/tracker"
 
-	"seep/clock"
 	"seep/cluster/roster"
+	"seep/internal/clock"
 )
 
 // behindBytes is the backlog at which a replica would be slow to take over.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"seep/config"
+	"seep/internal/config"
 )
 
 // saver decides which group makes a snapshot. They do so one at a time.

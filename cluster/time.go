@@ -3,8 +3,8 @@ package cluster
 import (
 	"time"
 
-	"seep/clock"
 	"seep/cluster/raftlog"
+	"seep/internal/clock"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"seep/cluster/roster"
-	"seep/slot"
+	"seep/internal/slot"
 	"seep/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // An error that a handler returns is the reply, so its text starts with a code.

@@ -1,8 +1,8 @@
 package commands
 
 import (
-	"seep/pace"
-	"seep/resp"
+	"seep/internal/pace"
+	"seep/internal/resp"
 	"seep/store"
 )
 

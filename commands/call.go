@@ -2,7 +2,7 @@ package commands
 
 import (
 	"seep/commands/budget"
-	"seep/resp"
+	"seep/internal/resp"
 	"seep/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 func TestAScanOfACollectionMatchesAfterItHasUnlocked(t *testing.T) {

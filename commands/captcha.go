@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"seep/commands/captcha"
+	"seep/internal/traffic"
 	"seep/store"
-	"seep/traffic"
 )
 
 var captchaFamily = family{title: "Leaky counters and captchas", group: "module", category: "mcaptcha", module: "mcaptcha_cache", commands: []command{

@@ -1,9 +1,9 @@
 package commands
 
 import (
-	"seep/slot"
+	"seep/internal/slot"
+	"seep/internal/traffic"
 	"seep/store"
-	"seep/traffic"
 )
 
 // CaptchaLoad is how hard a captcha is pressed.

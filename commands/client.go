@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 var clientCommands = []command{

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 func clientKill(c *Call) error {

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"seep/slot"
+	"seep/internal/slot"
 	"seep/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"seep/resp"
+	"seep/internal/resp"
 	"seep/store"
 	"seep/store/collection"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 var commandCommands = []command{

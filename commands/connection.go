@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // redisVersion is the Redis whose commands Seep matches. Clients check it.

@@ -3,7 +3,7 @@ package commands
 import (
 	"sync"
 
-	"seep/resp"
+	"seep/internal/resp"
 	"seep/store"
 )
 

@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"seep/clock"
-	"seep/resp"
-	"seep/slot"
+	"seep/internal/clock"
+	"seep/internal/resp"
+	"seep/internal/slot"
+	"seep/internal/traffic"
 	"seep/store"
 	"seep/timerwheel"
-	"seep/traffic"
 )
 
 // pipe sends requests as a connection would that had read them all at once.

@@ -3,7 +3,7 @@ package commands
 import (
 	"errors"
 
-	"seep/relay"
+	"seep/cluster/relay"
 	"seep/store"
 )
 

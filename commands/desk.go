@@ -4,8 +4,8 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"seep/relay"
-	"seep/resp"
+	"seep/cluster/relay"
+	"seep/internal/resp"
 	"seep/store"
 )
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"runtime/debug"
 
-	"seep/clock"
-	"seep/resp"
+	"seep/internal/clock"
+	"seep/internal/resp"
 	"seep/store"
 )
 

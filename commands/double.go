@@ -6,7 +6,7 @@ import (
 	"math"
 	"strconv"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // parseDouble reads all of text as C's strtod does, except for NaN. Like that,

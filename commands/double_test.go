@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 func FuzzParseScore(f *testing.F) {

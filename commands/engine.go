@@ -11,12 +11,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"seep/clock"
 	"seep/commands/script"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/traffic"
 	"seep/persist"
 	"seep/store"
-	"seep/traffic"
 )
 
 // Options are the parts of a node that commands use.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strconv"
 
-	"seep/resp"
+	"seep/internal/resp"
 	"seep/store"
 	"seep/store/collection"
 )

@@ -1,8 +1,8 @@
 package commands
 
 import (
-	"seep/resp"
-	"seep/slot"
+	"seep/internal/resp"
+	"seep/internal/slot"
 	"seep/store"
 )
 

@@ -6,11 +6,11 @@ import (
 	"net"
 	"time"
 
-	"seep/clock"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/resp"
+	"seep/internal/slot"
 	"seep/persist"
-	"seep/resp"
-	"seep/slot"
 	"seep/store"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"seep/words"
+	"seep/internal/words"
 )
 
 const (

@@ -3,7 +3,7 @@ package commands
 import (
 	"time"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"net"
 
-	"seep/relay"
-	"seep/resp"
-	"seep/slot"
+	"seep/cluster/relay"
+	"seep/internal/resp"
+	"seep/internal/slot"
 )
 
 // Network is what the plain port needs of a cluster.

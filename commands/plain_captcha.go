@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"seep/cluster/relay"
+	"seep/internal/slot"
 	"seep/pocket"
-	"seep/relay"
-	"seep/slot"
 	"seep/store"
 )
 

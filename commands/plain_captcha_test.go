@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"seep/clock"
 	"seep/cluster"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/resp"
 	"seep/pocket"
-	"seep/resp"
 	"seep/store"
 	"seep/timerwheel"
 )

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"seep/relay"
-	"seep/resp"
+	"seep/cluster/relay"
+	"seep/internal/resp"
+	"seep/internal/traffic"
 	"seep/store"
-	"seep/traffic"
 )
 
 // acrossSlots handles a command whose keys are in several slots. Those that

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // tally adds up the replies to the parts of a request: integers are summed,

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"seep/relay"
-	"seep/resp"
+	"seep/cluster/relay"
+	"seep/internal/resp"
 )
 
 // watchKeys has the leader of the keys watch them.

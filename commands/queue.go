@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"seep/varint"
+	"seep/internal/varint"
 )
 
 // queue is the commands that MULTI has gathered. A nil queue is empty.

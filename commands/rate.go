@@ -3,9 +3,9 @@ package commands
 import (
 	"slices"
 
+	"seep/internal/traffic"
 	"seep/limiter"
 	"seep/store"
-	"seep/traffic"
 )
 
 const rulesSyntax = "key limit period [ALGO <LEAKY|SLIDING|FIXED|GCRA>] [COST cost] [BURST burst] [AND next-rule [AND next-rule ...]]"

@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"seep/clock"
 	"seep/cluster"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/traffic"
 	"seep/limiter"
 	"seep/store"
-	"seep/traffic"
 )
 
 // rateSession returns a session on an engine that has no socket and no log.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"seep/traffic"
+	"seep/internal/traffic"
 )
 
 // noteHit tells RATE.TOP and the totals of a hit, unless it is undone later.

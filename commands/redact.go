@@ -3,7 +3,7 @@ package commands
 import (
 	"slices"
 
-	"seep/config"
+	"seep/internal/config"
 )
 
 var redacted = []byte("(redacted)")

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net"
 
-	"seep/slot"
+	"seep/internal/slot"
 	"seep/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"seep/slot"
+	"seep/internal/slot"
 	"seep/store"
 )
 

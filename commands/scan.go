@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"seep/commands/budget"
-	"seep/resp"
+	"seep/internal/resp"
 	"seep/store"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"seep/commands/budget"
 	"seep/commands/script"
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // A script's changes are kept until it ends, to be logged or undone, so they too

@@ -6,12 +6,12 @@ import (
 	"sync"
 	"time"
 
-	"seep/clock"
 	"seep/commands/captcha"
-	"seep/pace"
-	"seep/resp"
+	"seep/internal/clock"
+	"seep/internal/pace"
+	"seep/internal/resp"
+	"seep/internal/traffic"
 	"seep/store"
-	"seep/traffic"
 )
 
 // Peer is the other end of a session.

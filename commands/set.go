@@ -3,7 +3,7 @@ package commands
 import (
 	"math/rand/v2"
 
-	"seep/resp"
+	"seep/internal/resp"
 	"seep/store"
 	"seep/store/collection"
 )

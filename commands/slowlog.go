@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // How much of a request an entry keeps, as in Redis.

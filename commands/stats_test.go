@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"seep/clock"
-	"seep/resp"
+	"seep/internal/clock"
+	"seep/internal/resp"
 	"seep/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"math/big"
 	"strconv"
 
-	"seep/resp"
+	"seep/internal/resp"
 	"seep/store"
 )
 

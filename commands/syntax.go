@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // argument is a node of a command's syntax, as COMMAND DOCS describes it.

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
+	"seep/internal/traffic"
 	"seep/limiter"
 	"seep/store"
-	"seep/traffic"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // tracking is the state of a connection that caches what it reads.

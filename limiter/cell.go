@@ -3,7 +3,7 @@ package limiter
 import (
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
 )
 
 // Cell is GCRA as redis-cell has it: the interval is rounded down to whole

@@ -3,7 +3,7 @@ package limiter
 import (
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
 )
 
 // window is the state of FIXED. It is stored as

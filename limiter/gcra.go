@@ -1,6 +1,6 @@
 package limiter
 
-import "seep/clock"
+import "seep/internal/clock"
 
 // bucket is the state of GCRA. The textbook keeps only the time at which the
 // bucket will be empty. This keeps the hits in it and the rate at which they

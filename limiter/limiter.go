@@ -15,7 +15,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
 )
 
 // Algorithm is a way to count hits against a limit.

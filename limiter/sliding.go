@@ -3,7 +3,7 @@ package limiter
 import (
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
 )
 
 // windows is the state of SLIDING. It is stored as

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
+	"seep/internal/varint"
 	"seep/store"
-	"seep/varint"
 )
 
 const maxFrameHeader = 4 * binary.MaxVarintLen64

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"seep/internal/words"
 	"seep/persist/disk/disktest"
 	"seep/test/oracle"
 	"seep/test/seeptest"
-	"seep/words"
 )
 
 // rig is a server with one connection, which follows it through restarts.

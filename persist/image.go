@@ -4,12 +4,12 @@ import (
 	"encoding/binary"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
+	"seep/internal/varint"
 	"seep/persist/disk"
 	"seep/persist/snapshot"
 	"seep/persist/wal"
 	"seep/store"
-	"seep/varint"
 )
 
 // snapshots are numbered after the log segment that follows them.

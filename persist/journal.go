@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/persist/disk"
 	"seep/persist/wal"
 	"seep/store"

@@ -4,8 +4,8 @@ import (
 	"log/slog"
 	"testing"
 
-	"seep/clock"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
 	"seep/persist/disk/disktest"
 	"seep/persist/wal"
 	"seep/store"

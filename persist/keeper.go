@@ -17,8 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"seep/clock"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
 	"seep/persist/disk"
 	"seep/store"
 )

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"seep/clock"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
 	"seep/persist/disk"
 	"seep/persist/wal"
 )

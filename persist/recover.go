@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/persist/disk"
 	"seep/persist/snapshot"
 	"seep/persist/wal"

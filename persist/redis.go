@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"seep/config"
+	"seep/internal/config"
 )
 
 // WarnOfRedisFiles says how to bring in what a Redis has left in the data directory.

@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/persist/disk"
 	"seep/persist/snapshot"
 	"seep/persist/wal"

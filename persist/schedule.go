@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"seep/clock"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"seep/commands"
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // conn is one client's connection.

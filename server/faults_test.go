@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"seep/clock"
 	"seep/cluster"
 	"seep/commands"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
 	"seep/server"
 	"seep/store"
 	"seep/test/oracle"

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"seep/resp"
+	"seep/internal/resp"
 	"seep/test/oracle"
 )
 

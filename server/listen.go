@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"seep/config"
+	"seep/internal/config"
 )
 
 // Listener is an open port or Unix socket.

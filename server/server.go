@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"seep/commands"
-	"seep/config"
+	"seep/internal/config"
 	"seep/timerwheel"
 )
 

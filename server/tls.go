@@ -8,7 +8,7 @@ import (
 	"os"
 	"sync/atomic"
 
-	"seep/config"
+	"seep/internal/config"
 )
 
 // maxPEM is the size of the largest file that a reload reads.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strconv"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/store/table"
 )
 

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/store/table"
 )
 

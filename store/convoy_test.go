@@ -9,7 +9,7 @@ import (
 	"time"
 	"weak"
 
-	"seep/clock"
+	"seep/internal/clock"
 )
 
 // convoy runs a command for each of the named keys that can join, and returns how many did.

@@ -1,6 +1,6 @@
 package store
 
-import "seep/clock"
+import "seep/internal/clock"
 
 // Advance makes sure that no later transaction sees an earlier time than now.
 // Those that have, have reached the journal by the time it returns.

@@ -3,8 +3,8 @@ package store
 import (
 	"encoding/binary"
 
+	"seep/internal/varint"
 	"seep/store/table"
-	"seep/varint"
 )
 
 // Format is the newest version that this build reads of all that Seep stores or

@@ -1,8 +1,8 @@
 package store
 
 import (
+	"seep/internal/slot"
 	"seep/pocket"
-	"seep/slot"
 	"seep/store/table"
 )
 

@@ -3,7 +3,7 @@ package store
 import (
 	"errors"
 
-	"seep/clock"
+	"seep/internal/clock"
 )
 
 // errBusyShard makes Run start over, with more shards locked from the start.

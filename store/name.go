@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strconv"
 
-	"seep/slot"
+	"seep/internal/slot"
 	"seep/store/table"
 )
 

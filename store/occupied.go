@@ -1,7 +1,7 @@
 package store
 
 import (
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/store/table"
 )
 

@@ -3,8 +3,8 @@ package store
 import (
 	"encoding/binary"
 
-	"seep/clock"
-	"seep/varint"
+	"seep/internal/clock"
+	"seep/internal/varint"
 )
 
 // MaxRecordHeader bounds what a record adds to the size of its effects.

@@ -1,6 +1,6 @@
 package store
 
-import "seep/varint"
+import "seep/internal/varint"
 
 // OnlyRemoves reports whether the effects of a transaction do nothing but take
 // away keys or elements, so that no snapshot is larger for them.

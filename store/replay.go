@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math"
 
-	"seep/clock"
+	"seep/internal/clock"
+	"seep/internal/varint"
 	"seep/pocket"
 	"seep/store/table"
-	"seep/varint"
 )
 
 // Apply replays the effects of one transaction that ran at the given instant,

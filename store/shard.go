@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/store/table"
 	"seep/timerwheel"
 )

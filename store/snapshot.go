@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/store/table"
 )
 

@@ -18,8 +18,8 @@ package store
 import (
 	"sync/atomic"
 
-	"seep/clock"
-	"seep/slot"
+	"seep/internal/clock"
+	"seep/internal/slot"
 	"seep/timerwheel"
 )
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
+	"seep/internal/slot"
 	"seep/pocket"
-	"seep/slot"
 	"seep/store/table"
 	"seep/timerwheel"
 )

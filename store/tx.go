@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/store/table"
 )
 

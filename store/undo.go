@@ -4,8 +4,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"seep/internal/varint"
 	"seep/store/table"
-	"seep/varint"
 )
 
 // undoLog holds what takes back each of a transaction's effects.

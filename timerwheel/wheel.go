@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"seep/pace"
+	"seep/internal/pace"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"seep/clock"
-	"seep/config"
-	"seep/node"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/node"
 )
 
 // server is a Seep that stores nothing, and a client of it.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"seep/commands"
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // A caller does for one session what a connection would.

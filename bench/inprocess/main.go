@@ -20,10 +20,10 @@ import (
 	"syscall"
 	"time"
 
-	"seep/clock"
-	"seep/config"
-	"seep/node"
-	"seep/node/governor"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/node"
+	"seep/internal/node/governor"
 )
 
 const keys = 100_000

@@ -7,9 +7,9 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"seep/clock"
+	"seep/internal/clock"
+	"seep/internal/varint"
 	"seep/store"
-	"seep/varint"
 )
 
 // The first byte of an entry says what the rest is.

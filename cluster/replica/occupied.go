@@ -1,6 +1,6 @@
 package replica
 
-import "seep/clock"
+import "seep/internal/clock"
 
 // LastOccupied returns the highest database, from first on, that has a key which is alive at an instant.
 func (r *Replica) LastOccupied(first int, now clock.Instant) (db int, found bool) {

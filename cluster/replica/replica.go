@@ -13,7 +13,7 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/persist/disk"
 	"seep/store"
 	"seep/timerwheel"

@@ -11,7 +11,7 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/persist/disk"
 	"seep/persist/disk/disktest"
 	"seep/persist/snapshot"

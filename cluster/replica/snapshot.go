@@ -8,7 +8,7 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/persist"
 	"seep/persist/snapshot"
 	"seep/store"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"seep/slot"
+	"seep/internal/slot"
 )
 
 func founders(n int) (members []Member) {

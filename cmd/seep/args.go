@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"seep/config"
+	"seep/internal/config"
 )
 
 // findFlag returns the index of the first of args that is a flag and matches, or -1.

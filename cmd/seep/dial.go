@@ -12,8 +12,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"seep/config"
-	"seep/node"
+	"seep/internal/config"
+	"seep/internal/node"
 )
 
 // answerTimeout is how long a server has to accept a connection, and to answer a simple question.

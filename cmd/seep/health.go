@@ -11,8 +11,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"seep/config"
-	"seep/node"
+	"seep/internal/config"
+	"seep/internal/node"
 )
 
 // health checks that the server on this machine can serve. The image has no

@@ -8,7 +8,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"seep/config"
+	"seep/internal/config"
 )
 
 func (c command) synopsis() string { return "seep " + c.name + " " + c.arguments }

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"seep/migrate"
+	"seep/internal/migrate"
 )
 
 const (

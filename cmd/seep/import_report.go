@@ -10,7 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"seep/migrate"
+	"seep/internal/migrate"
 )
 
 // logInterval is how often progress gets a line of its own, where there is no terminal to draw on.

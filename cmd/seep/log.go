@@ -8,7 +8,7 @@ import (
 	"os"
 	"sync"
 
-	"seep/config"
+	"seep/internal/config"
 )
 
 // newLogger returns a logger that follows the settings loglevel and log-format.

@@ -9,10 +9,10 @@ import (
 	"os/signal"
 	"syscall"
 
-	"seep/clock"
-	"seep/config"
-	"seep/node"
-	"seep/node/governor"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/node"
+	"seep/internal/node/governor"
 )
 
 // errLogged ends a server whose failure is on standard error already, as a line of its log.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"seep/commands/script/lua"
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // command holds the arguments of a call, in memory that the next call uses again.

@@ -11,7 +11,7 @@ import (
 	"seep/commands/budget"
 	"seep/commands/script/library"
 	"seep/commands/script/lua"
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // A Host runs the commands that a script calls.

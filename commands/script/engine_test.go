@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"seep/commands/budget"
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // hostFunc is a Host that does what a test says.

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"seep/commands/script/lua"
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // The fields by which a table stands for a kind of reply.

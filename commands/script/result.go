@@ -6,7 +6,7 @@ import (
 	"seep/commands/budget"
 	"seep/commands/script/library"
 	"seep/commands/script/lua"
-	"seep/resp"
+	"seep/internal/resp"
 )
 
 // resultWriter turns what a script returns into a reply. It runs no Lua code.

@@ -15,7 +15,7 @@ import (
 
 	"seep/commands/script/library"
 	"seep/commands/script/lua"
-	"seep/words"
+	"seep/internal/words"
 )
 
 // Script is a compiled script.

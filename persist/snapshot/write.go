@@ -12,7 +12,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"seep/pace"
+	"seep/internal/pace"
 	"seep/persist/disk"
 )
 

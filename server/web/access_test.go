@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"seep/config"
+	"seep/internal/config"
 	"seep/server"
 	"seep/server/web"
 	"seep/test/clustertest"

@@ -5,10 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
+	"seep/internal/traffic"
 	"seep/limiter"
 	"seep/timerwheel"
-	"seep/traffic"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"seep/cluster"
 	"seep/commands"
+	"seep/internal/traffic"
 	"seep/limiter"
 	"seep/persist"
-	"seep/traffic"
 )
 
 func (s *Server) metricsHandler() http.Handler {

@@ -8,7 +8,7 @@ import (
 
 	"seep/cluster"
 	"seep/commands"
-	"seep/traffic"
+	"seep/internal/traffic"
 )
 
 // listLength is the most keys, or captchas, in one list.

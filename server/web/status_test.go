@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"seep/commands"
+	"seep/internal/traffic"
 	"seep/test/clustertest"
-	"seep/traffic"
 )
 
 type rate struct{ Ago, Allowed, Denied float64 }

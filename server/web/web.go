@@ -17,10 +17,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"seep/clock"
 	"seep/cluster"
 	"seep/commands"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
 	"seep/server"
 	"seep/timerwheel"
 )

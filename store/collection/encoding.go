@@ -6,7 +6,7 @@ import (
 	"math"
 	"strconv"
 
-	"seep/varint"
+	"seep/internal/varint"
 )
 
 // Packed elements lie end to end, with no header. This layout is part of the

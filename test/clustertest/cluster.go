@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"seep/cluster"
-	"seep/slot"
+	"seep/internal/slot"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"seep/clock"
-	"seep/config"
-	"seep/node"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/node"
 )
 
 // skewVariable tells the test binary to be a node, and how wrong its wall clock is.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"seep/slot"
+	"seep/internal/slot"
 	"seep/store"
 	"seep/test/oracle"
 )

@@ -12,9 +12,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"seep/clock"
-	"seep/config"
-	"seep/node"
+	"seep/internal/clock"
+	"seep/internal/config"
+	"seep/internal/node"
 	"seep/persist/disk"
 	"seep/test/oracle"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"seep/varint"
+	"seep/internal/varint"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/limiter"
 )
 

@@ -9,7 +9,7 @@ import (
 	"bytes"
 	"math"
 
-	"seep/words"
+	"seep/internal/words"
 )
 
 const (

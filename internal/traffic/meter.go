@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"seep/clock"
+	"seep/internal/clock"
 	"seep/limiter"
 )
 

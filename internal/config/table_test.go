@@ -50,7 +50,7 @@ func TestUsage(t *testing.T) {
 }
 
 func TestManual(t *testing.T) {
-	const path = "../docs/settings.md"
+	const path = "../../docs/settings.md"
 	old, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -60,7 +60,7 @@ func TestManual(t *testing.T) {
 	if *update {
 		writeFile(t, path, page)
 	} else if page != string(old) {
-		t.Error("docs/settings.md is out of date; run go test ./config -update")
+		t.Error("docs/settings.md is out of date; run go test ./internal/config -update")
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"seep/migrate"
+	"seep/internal/migrate"
 	"seep/test/clustertest"
 	"seep/test/seeptest"
 )

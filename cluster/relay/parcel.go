@@ -3,8 +3,8 @@ package relay
 import (
 	"encoding/binary"
 
-	"seep/resp"
-	"seep/varint"
+	"seep/internal/resp"
+	"seep/internal/varint"
 )
 
 // Parcel is what one client has for one node. All numbers are uvarints:

@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"seep/cluster/transport"
-	"seep/config"
+	"seep/internal/config"
 	"seep/server"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"seep/slot"
+	"seep/internal/slot"
 )
 
 // draftTTL clears away what a killed import leaves. Each part renews it.

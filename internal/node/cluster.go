@@ -7,7 +7,7 @@ import (
 
 	"seep/cluster"
 	"seep/commands"
-	"seep/config"
+	"seep/internal/config"
 	"seep/persist"
 	"seep/server"
 	"seep/store"

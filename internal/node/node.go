@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"sync"
 
-	"seep/clock"
 	"seep/cluster"
 	"seep/commands"
-	"seep/config"
+	"seep/internal/clock"
+	"seep/internal/config"
 	"seep/persist"
 	"seep/persist/disk"
 	"seep/server"

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"seep/resp"
-	"seep/varint"
+	"seep/internal/resp"
+	"seep/internal/varint"
 )
 
 // fake is a cluster whose nodes do as a test says.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"seep/migrate"
+	"seep/internal/migrate"
 	"seep/test/clustertest"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"seep/slot"
+	"seep/internal/slot"
 )
 
 // layout says which primary serves which slots. Its spans are in order, and

@@ -3,9 +3,9 @@ package node
 import (
 	"errors"
 
-	"seep/clock"
 	"seep/cluster"
 	"seep/commands"
+	"seep/internal/clock"
 	"seep/persist"
 	"seep/store"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"seep/slot"
+	"seep/internal/slot"
 )
 
 const (

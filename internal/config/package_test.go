@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-const packagedPath = "../packaging/deb/seep.conf"
+const packagedPath = "../../packaging/deb/seep.conf"
 
 const packagedHead = `# Settings of Seep. After a change: systemctl restart seep
 #
@@ -45,7 +45,7 @@ func TestPackagedFileMatchesTheTable(t *testing.T) {
 	if *update {
 		writeFile(t, packagedPath, packagedFile())
 	} else if text, err := os.ReadFile(packagedPath); err != nil || string(text) != packagedFile() {
-		t.Errorf("%s is out of date; run go test ./config -update (%v)", packagedPath, err)
+		t.Errorf("%s is out of date; run go test ./internal/config -update (%v)", packagedPath, err)
 	}
 }
 

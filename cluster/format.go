@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"seep/cluster/roster"
+	"seep/internal/errcode"
 	"seep/store"
 )
 
@@ -42,9 +43,9 @@ func (c *Cluster) Require(format int) error {
 		}
 	}
 	if steps == nil {
-		return fmt.Errorf("TRYAGAIN this needs format %d, which the cluster is about to take on; nothing was changed", format)
+		return errcode.TryAgain.Errorf("this needs format %d, which the cluster is about to take on; nothing was changed", format)
 	}
-	return fmt.Errorf("ERR this needs format %d, which the cluster takes on once every member reads it: %s", format, strings.Join(steps, ", "))
+	return fmt.Errorf("this needs format %d, which the cluster takes on once every member reads it: %s", format, strings.Join(steps, ", "))
 }
 
 // format returns the format that this node writes. Any goroutine may call it.

@@ -9,6 +9,7 @@ import (
 
 	"seep/cluster/roster"
 	"seep/cluster/transport"
+	"seep/internal/errcode"
 	"seep/store"
 )
 
@@ -34,10 +35,10 @@ type ruling struct {
 func (c *Cluster) Remove(node string) error {
 	var id roster.ID
 	if id.UnmarshalText([]byte(node)) != nil || id == 0 {
-		return errors.New("ERR that is not the ID of a node, as CLUSTER STATUS shows it")
+		return errors.New("that is not the ID of a node, as CLUSTER STATUS shows it")
 	}
 	if !slices.ContainsFunc(c.Status().Nodes, func(n NodeStatus) bool { return n.ID == id }) {
-		return fmt.Errorf("ERR %v is not a member", id)
+		return fmt.Errorf("%v is not a member", id)
 	}
 	// A refusal may be due to an election, so it stands only if it lasts.
 	uncertain, deadline := false, time.Now().Add(holdTimeouts*c.timeout)
@@ -49,9 +50,9 @@ func (c *Cluster) Remove(node string) error {
 			return nil
 		case time.Now().Before(deadline) && c.pause(c.tickInterval()):
 		case uncertain:
-			return errors.New("UNCERTAIN a majority has yet to confirm the removal, which may or may not take effect; it is safe to ask again")
+			return errcode.Uncertain.New("a majority has yet to confirm the removal, which may or may not take effect; it is safe to ask again")
 		default:
-			return errors.New("ERR " + r.Refusal)
+			return errors.New(r.Refusal)
 		}
 	}
 }

@@ -1,13 +1,13 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"slices"
 	"time"
 
 	"seep/cluster/roster"
+	"seep/internal/errcode"
 	"seep/internal/slot"
 	"seep/store"
 )
@@ -17,9 +17,9 @@ import (
 const holdTimeouts = 3
 
 var (
-	errNoLeader = errors.New("CLUSTERDOWN The cluster is down for this slot: this node cannot reach a leader " +
+	errNoLeader = errcode.ClusterDown.New("The cluster is down for this slot: this node cannot reach a leader " +
 		"with a majority of its replicas; nothing was changed")
-	errUnfounded = errors.New("CLUSTERDOWN Hash slot not served: this node has yet to found or join its cluster")
+	errUnfounded = errcode.ClusterDown.New("Hash slot not served: this node has yet to found or join its cluster")
 )
 
 // view is where the slots are at one moment. It is never changed.

@@ -9,11 +9,10 @@ import (
 	"seep/internal/resp"
 )
 
-// An error that a handler returns is the reply, so its text starts with a code.
 var (
-	errSyntax     = errors.New("ERR syntax error")
-	errNotInteger = errors.New("ERR value is not an integer or out of range")
-	errNoSuchKey  = errors.New("ERR no such key")
+	errSyntax     = errors.New("syntax error")
+	errNotInteger = errors.New("value is not an integer or out of range")
+	errNoSuchKey  = errors.New("no such key")
 )
 
 func parseInt(arg []byte) (int64, error) {
@@ -32,7 +31,7 @@ func parseAtLeast(least int64, arg []byte, what string) (int64, error) {
 func parseBetween(least, most int64, arg []byte, what string) (int64, error) {
 	n, ok := resp.ParseInt(arg)
 	if !ok || n < least || n > most {
-		return 0, fmt.Errorf("ERR %s must be an integer from %d to %d, not '%s'", what, least, most, quoted(arg, maxQuoted))
+		return 0, fmt.Errorf("%s must be an integer from %d to %d, not '%s'", what, least, most, quoted(arg, maxQuoted))
 	}
 	return n, nil
 }
@@ -41,18 +40,18 @@ func parseBetween(least, most int64, arg []byte, what string) (int64, error) {
 // name and a value, has its value and does not come again.
 func checkOption(options [][]byte) error {
 	if len(options) < 2 {
-		return fmt.Errorf("ERR %s needs a value", bytes.ToUpper(options[0]))
+		return fmt.Errorf("%s needs a value", bytes.ToUpper(options[0]))
 	}
 	for i := 2; i < len(options); i += 2 {
 		if bytes.EqualFold(options[i], options[0]) {
-			return fmt.Errorf("ERR %s is given twice", bytes.ToUpper(options[0]))
+			return fmt.Errorf("%s is given twice", bytes.ToUpper(options[0]))
 		}
 	}
 	return nil
 }
 
 func errUnknownOption(name []byte, known string) error {
-	return fmt.Errorf("ERR unknown option '%s'; expected %s", quoted(name, maxQuoted), known)
+	return fmt.Errorf("unknown option '%s'; expected %s", quoted(name, maxQuoted), known)
 }
 
 // atMostFlushMode reports whether the arguments are ASYNC, SYNC or none. They

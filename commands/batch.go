@@ -68,7 +68,7 @@ func (s *Session) LimitReplies(maxMemoryClients int64) {
 func (s *Session) Refuse(reason error) {
 	s.touchBatch()
 	s.ledger.countError(reason)
-	s.batch.reply.Error(reason.Error())
+	s.batch.reply.Error(reason)
 	s.batch.endReply()
 	s.closing = true
 }
@@ -127,7 +127,7 @@ func (s *Session) replace(failures []error) []byte {
 	for i, end := range b.ends {
 		if failures[i] != nil {
 			s.ledger.countError(failures[i])
-			out.Error(failures[i].Error())
+			out.Error(failures[i])
 		} else {
 			out.Buf = append(out.Buf, b.reply.Buf[start:end]...)
 		}

@@ -82,7 +82,7 @@ func (s *Session) finish(err error) {
 	if rest != nil && err == nil {
 		if err := rest(w); err != nil {
 			w.Rewind(start)
-			w.Error(err.Error())
+			w.Error(err)
 		}
 	}
 	s.host.allowance.memory.Release()

@@ -2,10 +2,9 @@ package commands
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 
 	"seep/commands/captcha"
+	"seep/internal/errcode"
 	"seep/internal/traffic"
 	"seep/store"
 )
@@ -35,13 +34,13 @@ var captchaFamily = family{title: "Leaky counters and captchas", group: "module"
 
 // mCaptcha's client compares these whole, so they have no code.
 var (
-	errNoCaptcha       = errors.New("Captcha not found")
-	errNoChallenge     = errors.New("Challenge not found")
-	errChallengeExists = errors.New("Challenge already exists")
+	errNoCaptcha       = errcode.Other.New("Captcha not found")
+	errNoChallenge     = errcode.Other.New("Challenge not found")
+	errChallengeExists = errcode.Other.New("Challenge already exists")
 )
 
 func errCaptchaExists(name []byte) error {
-	return fmt.Errorf("mcaptcha mcap:captcha::{%s} exists", name)
+	return errcode.Other.Errorf("mcaptcha mcap:captcha::{%s} exists", name)
 }
 
 // captchaAt returns the captcha at a key, or nil. A plain counter is not one.
@@ -73,7 +72,7 @@ func getCount(c *Call) error {
 func addCaptcha(c *Call) error {
 	added, err := captcha.Parse(c.Arg(1), maxPeriod)
 	if err != nil {
-		return fmt.Errorf("ERR invalid captcha: %w", err)
+		return errcode.Generic.Errorf("invalid captcha: %w", err)
 	}
 	if captchaAt(c.Key(0)) != nil {
 		return errCaptchaExists(c.Arg(0))
@@ -123,7 +122,7 @@ func renameCaptcha(c *Call) error {
 func addChallenge(c *Call) error {
 	id, terms, err := captcha.ParseChallenge(c.Arg(1), maxPeriod)
 	if err != nil {
-		return fmt.Errorf("ERR invalid challenge: %w", err)
+		return errcode.Generic.Errorf("invalid challenge: %w", err)
 	}
 	key := c.Key(0).Challenge([]byte(id))
 	if key.Exists() {

@@ -36,7 +36,7 @@ var clientCommands = []command{
 // maxLabel is the longest name that a client may give itself or its library.
 const maxLabel = 1024
 
-var errClientName = errors.New("ERR Client names cannot contain spaces, newlines or special characters.")
+var errClientName = errors.New("Client names cannot contain spaces, newlines or special characters.")
 
 // isLabel reports whether text can stand in a line of CLIENT LIST.
 func isLabel(text []byte) bool {
@@ -64,9 +64,9 @@ func clientSetInfo(c *Call) error {
 	attribute, value := c.Arg(0), c.Arg(1)
 	switch {
 	case !is(attribute, "lib-name") && !is(attribute, "lib-ver"):
-		return fmt.Errorf("ERR Unrecognized option '%s'", quoted(attribute, maxQuoted))
+		return fmt.Errorf("Unrecognized option '%s'", quoted(attribute, maxQuoted))
 	case !isLabel(value):
-		return fmt.Errorf("ERR %s cannot contain spaces, newlines or special characters.", attribute)
+		return fmt.Errorf("%s cannot contain spaces, newlines or special characters.", attribute)
 	case is(attribute, "lib-name"):
 		c.session.editProfile(func(p *profile) { p.libName = string(value) })
 	default:
@@ -94,7 +94,7 @@ func clientList(c *Call) error {
 		for _, arg := range c.Args[1:] {
 			id, ok := resp.ParseInt(arg)
 			if !ok {
-				return errors.New("ERR Invalid client ID")
+				return errors.New("Invalid client ID")
 			}
 			ids[id] = true
 		}
@@ -108,7 +108,7 @@ func clientList(c *Call) error {
 // parseClientType reports whether the type is the normal one, which all clients have.
 func parseClientType(arg []byte) (normal bool, err error) {
 	if !slices.ContainsFunc([]string{"normal", "master", "replica", "slave", "pubsub"}, func(t string) bool { return is(arg, t) }) {
-		return false, fmt.Errorf("ERR Unknown client type '%s'", quoted(arg, maxQuoted))
+		return false, fmt.Errorf("Unknown client type '%s'", quoted(arg, maxQuoted))
 	}
 	return is(arg, "normal"), nil
 }

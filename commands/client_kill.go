@@ -12,7 +12,7 @@ import (
 func clientKill(c *Call) error {
 	if len(c.Args) == 1 {
 		if kill(c, func(s *Session) bool { return s.remote() == string(c.Arg(0)) }) == 0 {
-			return errors.New("ERR No such client")
+			return errors.New("No such client")
 		}
 		return c.Reply.OK()
 	}
@@ -42,13 +42,13 @@ func parseClientFilter(name, arg []byte) (func(*Session) bool, error) {
 	n, isNumber := resp.ParseInt(arg)
 	switch {
 	case is(name, "id") && (!isNumber || n <= 0):
-		return nil, errors.New("ERR client-id should be greater than 0")
+		return nil, errors.New("client-id should be greater than 0")
 	case is(name, "id"):
 		return func(s *Session) bool { return s.id == n }, nil
 	case is(name, "maxage") && !isNumber:
-		return nil, errors.New("ERR maxage is not an integer or out of range")
+		return nil, errors.New("maxage is not an integer or out of range")
 	case is(name, "maxage") && n <= 0:
-		return nil, errors.New("ERR maxage should be greater than 0")
+		return nil, errors.New("maxage should be greater than 0")
 	case is(name, "maxage"):
 		return func(s *Session) bool { return int64((s.engine.Clock.Steady()-s.opened)/time.Second) >= n }, nil
 	case is(name, "addr"):
@@ -56,7 +56,7 @@ func parseClientFilter(name, arg []byte) (func(*Session) bool, error) {
 	case is(name, "laddr"):
 		return func(s *Session) bool { return address(s.peer.Local) == string(arg) }, nil
 	case is(name, "user") && string(arg) != "default":
-		return nil, fmt.Errorf("ERR No such user '%s'", quoted(arg, maxQuoted))
+		return nil, fmt.Errorf("No such user '%s'", quoted(arg, maxQuoted))
 	case is(name, "user"):
 		return func(*Session) bool { return true }, nil
 	case is(name, "type"):

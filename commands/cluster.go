@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"seep/internal/errcode"
 	"seep/internal/slot"
 	"seep/store"
 )
@@ -51,7 +52,7 @@ var clusterFamily = family{title: "Cluster", group: "cluster", category: "connec
 func clustered(run func(*Call) error) func(*Call) error {
 	return func(c *Call) error {
 		if !c.session.seesCluster() {
-			return errors.New("ERR This instance has cluster support disabled")
+			return errors.New("This instance has cluster support disabled")
 		}
 		return run(c)
 	}
@@ -93,7 +94,7 @@ func clusterBusPort(c *Call) error {
 func clusterStatus(c *Call) error {
 	encoded, err := json.Marshal(c.session.engine.ClusterStatus())
 	if err != nil {
-		return fmt.Errorf("ERR %w", err)
+		return errcode.Generic.Errorf("%w", err)
 	}
 	return c.Reply.Bulk(encoded)
 }
@@ -228,7 +229,7 @@ func clusterCountKeys(c *Call) error {
 		return err
 	}
 	if n < 0 || n >= slot.Count {
-		return errors.New("ERR Invalid slot")
+		return errors.New("Invalid slot")
 	}
 	var count int64
 	if err := visitSlot(c, int(n), func([]byte) { count++ }); err != nil {
@@ -244,7 +245,7 @@ func clusterGetKeys(c *Call) error {
 		return err
 	}
 	if n < 0 || n >= slot.Count || most < 0 {
-		return errors.New("ERR Invalid slot or number of keys")
+		return errors.New("Invalid slot or number of keys")
 	}
 	var names []string
 	err = visitSlot(c, int(n), func(name []byte) {

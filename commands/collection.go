@@ -14,7 +14,7 @@ import (
 // removalWork is about the steps of work that removing one element takes.
 const removalWork = 256
 
-var errNegativeCount = errors.New("ERR value is out of range, must be positive")
+var errNegativeCount = errors.New("value is out of range, must be positive")
 
 // countElements returns the handler of HLEN and its like.
 func countElements(kind store.Kind) func(*Call) error {

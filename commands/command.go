@@ -223,11 +223,11 @@ func commandGetKeys(c *Call) error {
 	cmd := c.session.engine.table.find(c.Args)
 	switch {
 	case cmd == nil:
-		return errors.New("ERR Invalid command specified")
+		return errors.New("Invalid command specified")
 	case !cmd.keys.any():
-		return errors.New("ERR The command has no key arguments")
+		return errors.New("The command has no key arguments")
 	case !cmd.accepts(len(c.Args)):
-		return errors.New("ERR Invalid number of arguments specified for command")
+		return errors.New("Invalid number of arguments specified for command")
 	}
 	positions := cmd.keys.positions(nil, c.Args)
 	c.Reply.Array(len(positions))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"seep/internal/errcode"
 	"seep/internal/resp"
 )
 
@@ -30,7 +31,7 @@ var connectionFamily = family{title: "Connection", group: "connection", category
 		summary: "Looks after connections."},
 }}
 
-var errWrongPass = errors.New("WRONGPASS invalid username-password pair or user is disabled.")
+var errWrongPass = errcode.WrongPass.New("invalid username-password pair or user is disabled.")
 
 func ping(c *Call) error {
 	switch len(c.Args) {
@@ -53,7 +54,7 @@ func auth(c *Call) error {
 	case len(c.Args) == 2:
 		user = c.Arg(0)
 	case s.engine.Settings.Current().RequirePass == "":
-		return errors.New("ERR AUTH <password> called without any password configured for the default user. " +
+		return errors.New("AUTH <password> called without any password configured for the default user. " +
 			"Are you sure your configuration is correct?")
 	}
 	if err := s.authenticate(user, c.Arg(len(c.Args)-1)); err != nil {
@@ -84,10 +85,10 @@ func hello(c *Call) error {
 	if len(c.Args) > 0 {
 		var ok bool
 		if proto, ok = resp.ParseInt(c.Arg(0)); !ok {
-			return errors.New("ERR Protocol version is not an integer or out of range")
+			return errors.New("Protocol version is not an integer or out of range")
 		}
 		if proto != 2 && proto != 3 {
-			return errors.New("NOPROTO unsupported protocol version")
+			return errcode.NoProto.New("unsupported protocol version")
 		}
 	}
 	for args := c.Args[min(len(c.Args), 1):]; len(args) > 0; {
@@ -99,9 +100,9 @@ func hello(c *Call) error {
 				return errClientName
 			}
 		case credentials != nil:
-			return errors.New("ERR Syntax error in HELLO option after AUTH") // it may be part of the password
+			return errors.New("Syntax error in HELLO option after AUTH") // it may be part of the password
 		default:
-			return fmt.Errorf("ERR Syntax error in HELLO option '%s'", quoted(args[0], maxQuoted))
+			return fmt.Errorf("Syntax error in HELLO option '%s'", quoted(args[0], maxQuoted))
 		}
 	}
 	if credentials != nil {
@@ -110,7 +111,7 @@ func hello(c *Call) error {
 		}
 	}
 	if s.Stranger() {
-		return errors.New("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
+		return errcode.NoAuth.New("HELLO must be called with the client already authenticated, otherwise the " +
 			"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP " +
 			"protocol version at the same time")
 	}
@@ -140,9 +141,9 @@ func selectDB(c *Call) error {
 	case err != nil:
 		return err
 	case n < math.MinInt32 || n > math.MaxInt32:
-		return fmt.Errorf("ERR value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
+		return fmt.Errorf("value is out of range, value must between %d and %d", math.MinInt32, math.MaxInt32)
 	case n < 0 || n >= int64(c.session.engine.Settings.Current().Databases):
-		return errors.New("ERR DB index is out of range")
+		return errors.New("DB index is out of range")
 	}
 	c.session.db = int(n)
 	return c.Reply.OK()

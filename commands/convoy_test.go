@@ -140,7 +140,7 @@ func TestConvoyMeetsTheMemoryLimitCommandByCommand(t *testing.T) {
 	s.say("SET ballast "+strings.Repeat("x", 1000), "SET a 1", "SET spare "+strings.Repeat("x", 90))
 	s.engine.Memory.SetLimit(1, store.NoEviction)
 	got := s.pipe("INCR a", "UNLINK spare", "INCR new", "INCR a")
-	if want := ":2\r\n:1\r\n-" + store.ErrOutOfMemory.Error() + "\r\n:3\r\n"; got != want {
+	if want := ":2\r\n:1\r\n-" + resp.ErrorText(store.ErrOutOfMemory) + "\r\n:3\r\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -152,7 +152,7 @@ func TestPanicInAConvoyFailsOneCommand(t *testing.T) {
 		c.Key(0).Delete()
 		panic("a fault")
 	}
-	if got, want := s.pipe("INCR a", "DECR a", "INCR a"), ":1\r\n-"+errInternal.Error()+"\r\n:2\r\n"; got != want {
+	if got, want := s.pipe("INCR a", "DECR a", "INCR a"), ":1\r\n-"+resp.ErrorText(errInternal)+"\r\n:2\r\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -4,10 +4,11 @@ import (
 	"errors"
 
 	"seep/cluster/relay"
+	"seep/internal/errcode"
 	"seep/store"
 )
 
-var errNotHere = errors.New("TRYAGAIN this node does not lead the slot; nothing was changed")
+var errNotHere = errcode.TryAgain.New("this node does not lead the slot; nothing was changed")
 
 // deputy is a session that stands in for a client of a plain port, for one
 // parcel or for as long as it watches keys.
@@ -69,7 +70,7 @@ func (d *deputy) runErrand(e *relay.Errand) bool {
 	if errors.Is(err, errNotHere) {
 		return false
 	}
-	reply.Error(err.Error())
+	reply.Error(err)
 	return true
 }
 

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 
 	"seep/internal/clock"
+	"seep/internal/errcode"
 	"seep/internal/resp"
 	"seep/store"
 )
@@ -15,8 +16,8 @@ import (
 const maxDepth = 3
 
 var (
-	errNoAuth   = errors.New("NOAUTH Authentication required.")
-	errInternal = errors.New("ERR internal error; the command changed nothing, and the server's log has the cause")
+	errNoAuth   = errcode.NoAuth.New("Authentication required.")
+	errInternal = errors.New("internal error; the command changed nothing, and the server's log has the cause")
 )
 
 // Execute runs one request, which has at least one word, and adds its reply to the batch.
@@ -28,7 +29,7 @@ func (s *Session) Execute(args [][]byte) {
 		s.ledger.countError(err)
 		reply.Rewind(start)
 		s.hits.Rewind(hits)
-		reply.Error(err.Error())
+		reply.Error(err)
 	}
 	if s.tracking != nil {
 		s.invalidate(args)
@@ -167,7 +168,7 @@ func (s *Session) nest(cmd *command, args [][]byte, reply *resp.Writer) (failure
 	if err != nil {
 		reply.Rewind(start)
 		s.hits.Rewind(hits)
-		reply.Error(err.Error())
+		reply.Error(err)
 	}
 	return err, s.tx.Err()
 }

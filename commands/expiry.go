@@ -79,7 +79,7 @@ func (f timeForm) parsePositive(c *Call, arg []byte) (int64, error) {
 }
 
 func errExpireTime(c *Call) error {
-	return fmt.Errorf("ERR invalid expire time in '%s' command", c.command.fullName)
+	return fmt.Errorf("invalid expire time in '%s' command", c.command.fullName)
 }
 
 // expireCondition is the options of EXPIRE.
@@ -97,14 +97,14 @@ func (ec *expireCondition) parse(args [][]byte) error {
 		case is(arg, "lt"):
 			ec.lt = true
 		default:
-			return fmt.Errorf("ERR Unsupported option %s", quoted(arg, maxQuoted))
+			return fmt.Errorf("Unsupported option %s", quoted(arg, maxQuoted))
 		}
 	}
 	switch {
 	case ec.nx && (ec.xx || ec.gt || ec.lt):
-		return errors.New("ERR NX and XX, GT or LT options at the same time are not compatible")
+		return errors.New("NX and XX, GT or LT options at the same time are not compatible")
 	case ec.gt && ec.lt:
-		return errors.New("ERR GT and LT options at the same time are not compatible")
+		return errors.New("GT and LT options at the same time are not compatible")
 	}
 	return nil
 }

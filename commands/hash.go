@@ -115,7 +115,7 @@ func hincrBy(c *Call) error {
 	}
 	n, ok := resp.ParseInt(text)
 	if !ok {
-		return errors.New("ERR hash value is not an integer")
+		return errors.New("hash value is not an integer")
 	}
 	if n, err = addChecked(n, increment); err != nil {
 		return err
@@ -130,7 +130,7 @@ func hincrByFloat(c *Call) error {
 		return errNotFloat
 	}
 	if increment.IsInf() {
-		return errors.New("ERR value is NaN or Infinity")
+		return errors.New("value is NaN or Infinity")
 	}
 	hash, text, err := fieldNumber(c)
 	if err != nil {
@@ -138,7 +138,7 @@ func hincrByFloat(c *Call) error {
 	}
 	value, ok := parseLongDouble(text)
 	if !ok {
-		return errors.New("ERR hash value is not a float")
+		return errors.New("hash value is not a float")
 	}
 	sum, err := addLongDoubles(value, increment)
 	if err != nil {

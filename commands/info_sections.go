@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
+
+	"seep/internal/errcode"
 )
 
 func serverInfo(c *Call, t *infoText) error {
@@ -150,7 +152,7 @@ func replicationInfo(_ *Call, t *infoText) error {
 func cpuInfo(_ *Call, t *infoText) error {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		return fmt.Errorf("ERR read the CPU time: %w", err)
+		return errcode.Generic.Errorf("read the CPU time: %w", err)
 	}
 	t.field("used_cpu_sys", fmt.Sprintf("%d.%06d", usage.Stime.Sec, usage.Stime.Usec))
 	t.field("used_cpu_user", fmt.Sprintf("%d.%06d", usage.Utime.Sec, usage.Utime.Usec))

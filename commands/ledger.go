@@ -1,50 +1,13 @@
 package commands
 
 import (
-	"strings"
 	"time"
+
+	"seep/internal/errcode"
 )
 
-// errorCodes are the codes that statistics tell apart. The set is fixed, since
-// a script can make up any number of others, even from the names of keys.
-var errorCodes = [...]struct {
-	name    string
-	rejects bool // it says that the command did not run
-}{
-	{name: "ERR"},
-	{name: "WRONGTYPE"},
-	{name: "MOVED", rejects: true},
-	{name: "CLUSTERDOWN", rejects: true},
-	{name: "CROSSSLOT", rejects: true},
-	{name: "TRYAGAIN", rejects: true},
-	{name: "UNCERTAIN"},
-	{name: "OOM", rejects: true},
-	{name: "MISCONF", rejects: true},
-	{name: "LOADING", rejects: true},
-	{name: "NOAUTH", rejects: true},
-	{name: "WRONGPASS"},
-	{name: "DENIED"},
-	{name: "NOPROTO"},
-	{name: "NOSCRIPT"},
-	{name: "NOTBUSY"},
-	{name: "EXECABORT"},
-	{name: "OTHER"},
-}
-
-// errorCode is an index in errorCodes.
-type errorCode int
-
-func codeOf(err error) errorCode {
-	word, _, _ := strings.Cut(err.Error(), " ")
-	code := errorCode(0)
-	for int(code) < len(errorCodes)-1 && errorCodes[code].name != word {
-		code++
-	}
-	return code
-}
-
 // isRejection reports whether an error, which may be nil, kept its command from running.
-func isRejection(err error) bool { return err != nil && errorCodes[codeOf(err)].rejects }
+func isRejection(err error) bool { return err != nil && errcode.Of(err).Rejects() }
 
 // ledger is what a session has done since it last added to the node's totals.
 // That happens once per batch, so a quick command costs no lock and no reading
@@ -68,7 +31,7 @@ type ledger struct {
 // sheet is a tally of calls.
 type sheet struct {
 	entries []entry // a batch has few different commands
-	errors  [len(errorCodes)]int32
+	errors  [errcode.Codes]int32
 	lookups
 }
 
@@ -112,7 +75,7 @@ func (e *entry) fail(err error) {
 }
 
 // countError notes an error reply.
-func (s *sheet) countError(err error) { s.errors[codeOf(err)]++ }
+func (s *sheet) countError(err error) { s.errors[errcode.Of(err)]++ }
 
 // take moves what another sheet has to this one.
 func (s *sheet) take(other *sheet) {
@@ -205,7 +168,7 @@ func (l *ledger) post(latency time.Duration, requests int) {
 		to.Rejected += from.rejected
 		to.Time += from.took
 	}
-	if l.errors != [len(errorCodes)]int32{} {
+	if l.errors != [errcode.Codes]int32{} {
 		for code, n := range l.errors {
 			t.errors[code] += int64(n)
 		}

@@ -123,7 +123,7 @@ func lset(c *Call) error {
 	case list.Empty():
 		return errNoSuchKey
 	case index < 0:
-		return errors.New("ERR index out of range")
+		return errors.New("index out of range")
 	}
 	list.Replace(index, index+1, c.Arg(2))
 	return c.Reply.OK()
@@ -165,7 +165,7 @@ func lrem(c *Call) error {
 		return err
 	}
 	if count == math.MinInt64 {
-		return fmt.Errorf("ERR value is out of range, value must between %d and %d", -math.MaxInt64, math.MaxInt64)
+		return fmt.Errorf("value is out of range, value must between %d and %d", -math.MaxInt64, math.MaxInt64)
 	}
 	list, err := c.Key(0).Collection(store.List)
 	if err != nil {

@@ -2,12 +2,12 @@ package commands
 
 import (
 	"cmp"
-	"errors"
 	"net"
 	"time"
 
 	"seep/internal/clock"
 	"seep/internal/config"
+	"seep/internal/errcode"
 	"seep/internal/resp"
 	"seep/internal/slot"
 	"seep/persist"
@@ -15,7 +15,7 @@ import (
 )
 
 // errLoading is in Redis's words, which some clients look for.
-var errLoading = errors.New("LOADING Redis is loading the dataset in memory")
+var errLoading = errcode.Loading.New("Redis is loading the dataset in memory")
 
 // runsWhileLoading reports whether a command needs neither keys nor the slot
 // map. Those that a client's handshake uses must be among them.

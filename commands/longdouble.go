@@ -18,8 +18,8 @@ const (
 )
 
 var (
-	errNotFloat  = errors.New("ERR value is not a valid float")
-	errNotFinite = errors.New("ERR increment would produce NaN or Infinity")
+	errNotFloat  = errors.New("value is not a valid float")
+	errNotFinite = errors.New("increment would produce NaN or Infinity")
 
 	// cFloat is what C's strtold reads, without NaN.
 	cFloat = regexp.MustCompile(`(?i)^[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|` +

@@ -22,7 +22,7 @@ const (
 	chunkSize = 64 << 10
 )
 
-var errMonitorKeys = errors.New("ERR Replica can't interact with the keyspace") // Redis takes a monitor for a replica
+var errMonitorKeys = errors.New("Replica can't interact with the keyspace") // Redis takes a monitor for a replica
 
 // feed carries the lines of all sessions to the monitors. They share one list
 // of chunks, so together they hold no more than the slowest does, and to add to
@@ -89,7 +89,7 @@ func (f *feed) add(lines []byte) (laggards []*Session) {
 func startMonitor(c *Call) error {
 	switch s := c.session; {
 	case s.depth > 0:
-		return errors.New("ERR MONITOR isn't allowed for DENY BLOCKING client")
+		return errors.New("MONITOR isn't allowed for DENY BLOCKING client")
 	case s.monitor == nil:
 		s.postLines() // so that it is not shown what came before
 		s.engine.feed.join(s)

@@ -122,7 +122,7 @@ func (s *Session) showAfter(cmd *command, args [][]byte) {
 // script may return one, and the plain port may pass one on.
 func outcomeOf(err error, reply resp.Reply) error {
 	if err == nil && reply.Is('-') {
-		return failure(reply)
+		return reply.Err()
 	}
 	return err
 }

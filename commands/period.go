@@ -29,7 +29,7 @@ func parsePeriod(arg []byte, what string) (time.Duration, error) {
 		}
 	}
 	if !valid || period <= 0 || period > maxPeriod {
-		return 0, fmt.Errorf("ERR %s must be from 0.001 to %d seconds (ten years), with at most three decimals, not '%s'",
+		return 0, fmt.Errorf("%s must be from 0.001 to %d seconds (ten years), with at most three decimals, not '%s'",
 			what, maxPeriod/time.Second, quoted(arg, maxQuoted))
 	}
 	return period, nil

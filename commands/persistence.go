@@ -2,8 +2,8 @@ package commands
 
 import (
 	"errors"
-	"fmt"
 
+	"seep/internal/errcode"
 	"seep/persist"
 )
 
@@ -31,7 +31,7 @@ var persistenceFamily = family{title: "Persistence", group: "server", category: 
 
 func save(c *Call) error {
 	if err := c.session.engine.Persistence.Save(); err != nil {
-		return fmt.Errorf("ERR %w", err)
+		return errcode.Generic.Errorf("%w", err)
 	}
 	return c.Reply.OK()
 }
@@ -44,7 +44,7 @@ func backgroundSave(c *Call) error {
 	case c.startSave():
 		return c.Reply.Status("Background saving started")
 	case !schedule && c.session.depth == 0:
-		return errors.New("ERR Background save already in progress")
+		return errors.New("Background save already in progress")
 	}
 	c.session.engine.Persistence.ScheduleSave()
 	return c.Reply.Status("Background saving scheduled")
@@ -86,10 +86,10 @@ func shutdown(c *Call) error {
 		}
 	}
 	if abort {
-		return errors.New("ERR No shutdown in progress.")
+		return errors.New("No shutdown in progress.")
 	}
 	if err := c.session.engine.Shutdown(final, force); err != nil {
-		return errors.New("ERR Errors trying to SHUTDOWN. Check logs.")
+		return errors.New("Errors trying to SHUTDOWN. Check logs.")
 	}
 	c.session.closing = true
 	return nil

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"bytes"
 	"errors"
 	"net"
 
@@ -18,7 +17,7 @@ type Network interface {
 }
 
 // errRelay is how a session of the plain port learns that a request needs keys.
-var errRelay = errors.New("ERR the request has to be relayed")
+var errRelay = errors.New("the request has to be relayed")
 
 // plain is the part of a session that makes a cluster look like a lone node.
 //
@@ -149,7 +148,7 @@ func (p *plain) settle() {
 			}
 			reply, p.tally = p.tally.reply(g.writes), tally{}
 		}
-		if err := failure(reply); err != nil {
+		if err := resp.Reply(reply).Err(); err != nil {
 			p.ledger.countError(err)
 			p.ledger.of(g.command).failed++
 		}
@@ -181,14 +180,6 @@ func (p *plain) replies(own []byte) []byte {
 func (p *plain) pass(reply resp.Reply) error {
 	p.batch.reply.Buf = append(p.batch.reply.Buf, reply...)
 	return nil
-}
-
-// failure returns the error that a reply is, or nil.
-func failure(reply resp.Reply) error {
-	if !reply.Is('-') {
-		return nil
-	}
-	return errors.New(string(bytes.TrimSpace(reply[1:])))
 }
 
 func (p *plain) held() int {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"seep/cluster/relay"
+	"seep/internal/errcode"
+	"seep/internal/resp"
 	"seep/internal/slot"
 	"seep/pocket"
 	"seep/store"
@@ -37,7 +39,7 @@ var moveSteps = []command{
 // noteLife is how long an interrupted rename can be completed.
 const noteLife = 24 * time.Hour
 
-var errBadImage = errors.New("ERR the image of a captcha is malformed")
+var errBadImage = errors.New("the image of a captcha is malformed")
 
 func moveStep(name []byte) *command {
 	for _, step := range moveSteps {
@@ -55,7 +57,7 @@ func (p *plain) moveCaptcha(c *Call) error {
 	step := func(name string, args ...[]byte) ([]byte, error) {
 		reads := name == "move.read" || name == "move.recall"
 		reply := p.ask(p.errand(slot.Of(args[0]), append(requestOf(name), args...)), reads, relay.Watch{})
-		err := failure(reply)
+		err := reply.Err()
 		return reply.Bulk(), err
 	}
 	last, err := step("move.read", from)
@@ -74,7 +76,7 @@ func (p *plain) moveCaptcha(c *Call) error {
 		_, err = step("move.finish", to, from, last)
 	}
 	if err != nil {
-		return fmt.Errorf("UNCERTAIN the captcha may have both names; send the command again to finish it: %w", err)
+		return errcode.Uncertain.Errorf("the captcha may have both names; send the command again to finish it: %s", resp.ErrorText(err))
 	}
 	if len(last) > 0 {
 		_, _ = step("move.forget", from, to) // the rename is done, and the note expires anyway

@@ -79,7 +79,7 @@ func (p *plain) scan(c *Call, args [][]byte) error {
 		args[1] = strconv.AppendUint(nil, uint64(cursor), 10)
 		e := p.errand(cursor.Shard()*store.SlotsPerShard, args)
 		reply := p.ask(e, true, relay.Watch{})
-		if err := failure(reply); err != nil {
+		if err := reply.Err(); err != nil {
 			return err
 		}
 		reply.Array()

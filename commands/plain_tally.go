@@ -2,8 +2,8 @@ package commands
 
 import (
 	"cmp"
-	"strings"
 
+	"seep/internal/errcode"
 	"seep/internal/resp"
 )
 
@@ -21,8 +21,8 @@ type tally struct {
 // add takes the next part. The limit is a [resp.Writer.Max].
 func (t *tally) add(part resp.Reply, limit int) {
 	t.parts++
-	err := failure(part)
-	t.changed = t.changed || err == nil || strings.HasPrefix(err.Error(), "UNCERTAIN ")
+	err := part.Err()
+	t.changed = t.changed || err == nil || errcode.Of(err) == errcode.Uncertain
 	if len(t.elements)+len(part) > min(cmp.Or(limit, resp.MaxReply), resp.MaxReply) {
 		err = resp.ErrReplyTooBig
 	}
@@ -41,9 +41,9 @@ func (t *tally) reply(writes bool) []byte {
 	var w resp.Writer
 	switch {
 	case t.err != nil && writes && t.changed:
-		w.Error("UNCERTAIN the command may have taken effect for only some of the keys: " + t.err.Error())
+		w.Error(errcode.Uncertain.New("the command may have taken effect for only some of the keys: " + resp.ErrorText(t.err)))
 	case t.err != nil:
-		w.Error(t.err.Error())
+		w.Error(t.err)
 	case t.last.Is(':'):
 		w.Int(t.sum)
 	case t.last.Is('*'):

@@ -2,10 +2,10 @@ package commands
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"seep/cluster/relay"
+	"seep/internal/errcode"
 	"seep/internal/resp"
 )
 
@@ -18,7 +18,7 @@ func (p *plain) watchKeys(c *Call, args [][]byte) error {
 		p.watched.ID = p.engine.lastWatch.Add(1)
 	}
 	reply := p.ask(p.errand(p.slot, args), true, p.watched)
-	if err := failure(reply); err != nil {
+	if err := reply.Err(); err != nil {
 		return err
 	}
 	p.watchSlot = p.slot
@@ -47,7 +47,7 @@ func (p *plain) exec(c *Call) error {
 	requests, reads := []resp.Request{{[]byte("multi")}}, true
 	for cmd, args := range q.all() {
 		if concernsSession(cmd) {
-			return fmt.Errorf("EXECABORT Transaction discarded because of: on the plain port, "+
+			return errcode.ExecAbort.Errorf("Transaction discarded because of: on the plain port, "+
 				"'%s' cannot share a transaction with a command that uses keys", cmd.fullName)
 		}
 		requests = append(requests, p.outbound(cmd, slices.Clone(args)))

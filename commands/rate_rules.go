@@ -16,9 +16,9 @@ const (
 )
 
 var (
-	errTooManyRules = fmt.Errorf("ERR a call may have at most %d rules", maxRules)
-	errShortRule    = errors.New("ERR AND must be followed by a key, a limit and a period")
-	errBurstNotGCRA = errors.New("ERR BURST needs ALGO GCRA")
+	errTooManyRules = fmt.Errorf("a call may have at most %d rules", maxRules)
+	errShortRule    = errors.New("AND must be followed by a key, a limit and a period")
+	errBurstNotGCRA = errors.New("BURST needs ALGO GCRA")
 )
 
 var ruleKeys = keySpec{first: 1, last: 1, step: 1, find: findRules}
@@ -57,7 +57,7 @@ func parseRules(c *Call) ([]ruling, error) {
 			return nil, err
 		}
 		if slices.ContainsFunc(c.keys[:i], c.Key(i).Is) {
-			return nil, fmt.Errorf("ERR the key '%s' is named twice; each rule needs a key of its own", quoted(words[0], maxQuoted))
+			return nil, fmt.Errorf("the key '%s' is named twice; each rule needs a key of its own", quoted(words[0], maxQuoted))
 		}
 	}
 	return rulings, nil
@@ -111,5 +111,5 @@ func parseAlgorithm(arg []byte) (limiter.Algorithm, error) {
 			return a, nil
 		}
 	}
-	return 0, fmt.Errorf("ERR ALGO must be LEAKY, SLIDING, FIXED or GCRA, not '%s'", quoted(arg, maxQuoted))
+	return 0, fmt.Errorf("ALGO must be LEAKY, SLIDING, FIXED or GCRA, not '%s'", quoted(arg, maxQuoted))
 }

@@ -13,6 +13,7 @@ import (
 	"seep/cluster"
 	"seep/internal/clock"
 	"seep/internal/config"
+	"seep/internal/resp"
 	"seep/internal/traffic"
 	"seep/limiter"
 	"seep/store"
@@ -93,7 +94,7 @@ func FuzzRateCommandsChargeNothingOnAnError(f *testing.F) {
 		for range 2 {
 			before := s.engine.lone.Changes()
 			reply := s.say(names[int(name)%len(names)] + " " + args)
-			if strings.Contains(reply, errInternal.Error()) || reply[0] == '-' && s.engine.lone.Changes() != before {
+			if strings.Contains(reply, resp.ErrorText(errInternal)) || reply[0] == '-' && s.engine.lone.Changes() != before {
 				t.Fatalf("got %q, and %d changes", reply, s.engine.lone.Changes()-before)
 			}
 		}

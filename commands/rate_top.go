@@ -55,7 +55,7 @@ func parseTopOptions(options [][]byte) (count int64, by traffic.Order, err error
 		case is(options[1], "denied"):
 			by = traffic.ByDenied
 		case !is(options[1], "hits"):
-			err = fmt.Errorf("ERR BY must be HITS or DENIED, not '%s'", quoted(options[1], maxQuoted))
+			err = fmt.Errorf("BY must be HITS or DENIED, not '%s'", quoted(options[1], maxQuoted))
 		}
 		if err != nil {
 			return 0, 0, err

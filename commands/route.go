@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 
+	"seep/internal/errcode"
 	"seep/internal/slot"
 	"seep/store"
 )
@@ -28,14 +29,14 @@ type Topology interface {
 const noSlot = -1
 
 var (
-	errCrossSlot = errors.New("CROSSSLOT Keys in request don't hash to the same slot")
-	errNonLocal  = errors.New("ERR Script attempted to access a non local key in a cluster node: " +
+	errCrossSlot = errcode.CrossSlot.New("Keys in request don't hash to the same slot")
+	errNonLocal  = errors.New("Script attempted to access a non local key in a cluster node: " +
 		"all of its keys must hash to the same slot")
-	errNotAllSlots = errors.New("ERR in a cluster, a transaction or a script cannot use a command that covers all keys")
-	errPartly      = errors.New("UNCERTAIN the command took effect in only some of the node's slots")
+	errNotAllSlots = errors.New("in a cluster, a transaction or a script cannot use a command that covers all keys")
+	errPartly      = errcode.Uncertain.New("the command took effect in only some of the node's slots")
 
 	// errFoundSlot starts a transaction over, now that it is known where it belongs.
-	errFoundSlot = errors.New("ERR the transaction has to be routed")
+	errFoundSlot = errors.New("the transaction has to be routed")
 )
 
 // claim binds the transaction to the slot of the keys.

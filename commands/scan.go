@@ -24,7 +24,7 @@ func (o *scanOptions) parse(args [][]byte, of store.Kind) error {
 	for o.count = 10; len(args) > 0; {
 		switch {
 		case is(args[0], "novalues") && of != store.Hash:
-			return errors.New("ERR NOVALUES option can only be used in HSCAN")
+			return errors.New("NOVALUES option can only be used in HSCAN")
 		case is(args[0], "novalues"):
 			o.noValues, args = true, args[1:]
 			continue
@@ -67,7 +67,7 @@ func parseCursor(arg []byte) (uint64, error) {
 	}
 	cursor, err := strconv.ParseUint(string(digits), 10, 64)
 	if err != nil || negative && cursor != 0 {
-		return 0, errors.New("ERR invalid cursor")
+		return 0, errors.New("invalid cursor")
 	}
 	return cursor, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"seep/commands/script"
+	"seep/internal/errcode"
 )
 
 const (
@@ -34,7 +35,7 @@ var scriptingFamily = family{title: "Scripts", group: "scripting", category: "sc
 	}},
 }}
 
-var errNoScript = errors.New("NOSCRIPT No matching script. Please use EVAL.")
+var errNoScript = errcode.NoScript.New("No matching script. Please use EVAL.")
 
 func eval(c *Call) error {
 	keys, err := parseNumKeys(c)
@@ -65,9 +66,9 @@ func parseNumKeys(c *Call) (int, error) {
 	n, err := parseInt(c.Arg(1))
 	switch {
 	case n > int64(len(c.Args)-2):
-		return 0, errors.New("ERR Number of keys can't be greater than number of args")
+		return 0, errors.New("Number of keys can't be greater than number of args")
 	case n < 0:
-		return 0, errors.New("ERR Number of keys can't be negative")
+		return 0, errors.New("Number of keys can't be negative")
 	}
 	return int(n), err
 }
@@ -75,11 +76,11 @@ func parseNumKeys(c *Call) (int, error) {
 func runScript(c *Call, s *script.Script, keys int) error {
 	session, engine, host := c.session, c.session.engine, &c.session.host
 	if s.Flags.Has(script.NoCluster) && engine.groups > 0 {
-		return errors.New("ERR Can not run script on cluster, 'no-cluster' flag is set.")
+		return errors.New("Can not run script on cluster, 'no-cluster' flag is set.")
 	}
 	askedReadOnly, noWrites := c.command.flags&readOnly != 0, s.Flags.Has(script.NoWrites)
 	if askedReadOnly && s.Flags.Has(script.Declared) && !noWrites {
-		return errors.New("ERR Can not execute a script with write flag using *_ro command.")
+		return errors.New("Can not execute a script with write flag using *_ro command.")
 	}
 	if session.depth == 0 {
 		session.restartNested()
@@ -120,7 +121,7 @@ func scriptExists(c *Call) error {
 
 func scriptFlush(c *Call) error {
 	if !atMostFlushMode(c.Args) {
-		return errors.New("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
+		return errors.New("SCRIPT FLUSH only support SYNC|ASYNC option")
 	}
 	c.session.engine.scripts.Flush()
 	return c.Reply.OK()
@@ -128,7 +129,7 @@ func scriptFlush(c *Call) error {
 
 func scriptKill(c *Call) error {
 	if !c.session.engine.scripts.Kill() {
-		return errors.New("NOTBUSY No scripts in execution right now.")
+		return errcode.NotBusy.New("No scripts in execution right now.")
 	}
 	return c.Reply.OK()
 }

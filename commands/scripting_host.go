@@ -47,7 +47,7 @@ func (h *scriptHost) Call(args [][]byte, protocol int, timer *script.Timer) ([]b
 	h.reply.Proto = protocol
 	cmd, refusal := h.resolve(args)
 	if cmd == nil {
-		h.reply.Error(refusal)
+		h.reply.Error(resp.ParseError(refusal))
 		return h.reply.Buf, nil
 	}
 	if !cmd.isQuick(args) {

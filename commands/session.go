@@ -8,6 +8,7 @@ import (
 
 	"seep/commands/captcha"
 	"seep/internal/clock"
+	"seep/internal/errcode"
 	"seep/internal/pace"
 	"seep/internal/resp"
 	"seep/internal/traffic"
@@ -89,8 +90,8 @@ type profile struct {
 }
 
 var (
-	errMaxClients = errors.New("ERR max number of clients reached")
-	errProtected  = errors.New("DENIED Seep is in protected mode: it has no password, so it serves only clients on its own machine. " +
+	errMaxClients = errors.New("max number of clients reached")
+	errProtected  = errcode.Denied.New("Seep is in protected mode: it has no password, so it serves only clients on its own machine. " +
 		"Start it with --requirepass PASSWORD, or with SEEP_REQUIREPASS in its environment. " +
 		"If nobody else can reach it, --protected-mode no lets everyone in.")
 )

@@ -108,12 +108,12 @@ func shortened(word []byte, most int) []byte {
 func slowLogGet(c *Call) error {
 	count, limit := int64(10), c.session.engine.Settings.Current().SlowLogMaxLen
 	if len(c.Args) > 1 {
-		return errors.New("ERR unknown subcommand or wrong number of arguments for 'GET'. Try SLOWLOG HELP.")
+		return errors.New("unknown subcommand or wrong number of arguments for 'GET'. Try SLOWLOG HELP.")
 	}
 	if len(c.Args) == 1 {
 		var ok bool
 		if count, ok = resp.ParseInt(c.Arg(0)); !ok || count < -1 {
-			return errors.New("ERR count should be greater than or equal to -1")
+			return errors.New("count should be greater than or equal to -1")
 		}
 	}
 	if count >= 0 {

@@ -76,11 +76,11 @@ func (o *zaddOptions) parse(args [][]byte) (pairs [][]byte, err error) {
 	case len(args) == 0 || len(args)%2 != 0:
 		return nil, errSyntax
 	case o.nx && o.xx:
-		return nil, errors.New("ERR XX and NX options at the same time are not compatible")
+		return nil, errors.New("XX and NX options at the same time are not compatible")
 	case o.gt && o.lt || o.nx && (o.gt || o.lt):
-		return nil, errors.New("ERR GT, LT, and/or NX options at the same time are not compatible")
+		return nil, errors.New("GT, LT, and/or NX options at the same time are not compatible")
 	case o.incr && len(args) > 2:
-		return nil, errors.New("ERR INCR option supports a single increment-element pair")
+		return nil, errors.New("INCR option supports a single increment-element pair")
 	}
 	return args, nil
 }
@@ -148,7 +148,7 @@ func (o *zaddOptions) add(c *Call, scores []float64, pairs [][]byte) error {
 		old, found := members.Get(name)
 		score, ok := o.decide(given, old.Score, found)
 		if ok && math.IsNaN(score) {
-			return errors.New("ERR resulting score is not a number (NaN)")
+			return errors.New("resulting score is not a number (NaN)")
 		}
 		if ok && (!found || score != old.Score) {
 			if added := members.Put(collection.Element{Name: name, Score: score}); added || o.ch {

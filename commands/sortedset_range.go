@@ -48,7 +48,7 @@ func scoreRank(members *store.Collection, bound []byte, end side) (int, error) {
 	bound, _, _ = bytes.Cut(bound, []byte{0})
 	score, _, ok := parseDouble(skipSpace(bound))
 	if !ok && len(bound) > 0 {
-		return 0, errors.New("ERR min or max is not a float")
+		return 0, errors.New("min or max is not a float")
 	}
 	return members.Below(score, exclusive == (end == front)), nil
 }
@@ -62,7 +62,7 @@ func nameRank(members *store.Collection, bound []byte, end side) (int, error) {
 	case string(bound) == "+":
 		return members.Len(), nil
 	case len(bound) == 0 || bound[0] != '(' && bound[0] != '[':
-		return 0, errors.New("ERR min or max not valid string range item")
+		return 0, errors.New("min or max not valid string range item")
 	}
 	orEqual := (bound[0] == '(') == (end == front)
 	return members.Search(func(e collection.Element) bool {
@@ -124,9 +124,9 @@ func (o *rangeOptions) parse(args [][]byte) (err error) {
 	case err != nil:
 		return err
 	case o.by == byRank && o.limit != -1:
-		return errors.New("ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX")
+		return errors.New("syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX")
 	case o.by == byName && o.withScores:
-		return errors.New("ERR syntax error, WITHSCORES not supported in combination with BYLEX")
+		return errors.New("syntax error, WITHSCORES not supported in combination with BYLEX")
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"seep/internal/errcode"
 	"seep/store"
 )
 
@@ -85,7 +86,7 @@ type stripe struct {
 // totals is what sessions have folded into a stripe.
 type totals struct {
 	commands           []CommandStats // by index in the table, as far as needed, without names
-	errors             [len(errorCodes)]int64
+	errors             [errcode.Codes]int64
 	latencies          [len(LatencyBounds) + 1]int64 // not cumulative
 	seconds            float64
 	bytesIn, bytesOut  int64
@@ -186,8 +187,8 @@ func (e *Engine) counts() Stats {
 	for cmd := range e.table.withSubs() {
 		s.Commands = append(s.Commands, CommandStats{Name: cmd.fullName})
 	}
-	for _, code := range errorCodes {
-		s.Errors = append(s.Errors, ErrorStats{Code: code.name})
+	for code := range errcode.Codes {
+		s.Errors = append(s.Errors, ErrorStats{Code: code.String()})
 	}
 	e.eachStripe(func(t *totals) { t.addTo(&s) })
 	return s

@@ -60,8 +60,8 @@ var stringFamily = family{title: "Strings", group: "string", category: "string",
 }}
 
 var (
-	errOverflow      = errors.New("ERR increment or decrement would overflow")
-	errStringTooLong = errors.New("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
+	errOverflow      = errors.New("increment or decrement would overflow")
+	errStringTooLong = errors.New("string exceeds maximum allowed size (proto-max-bulk-len)")
 )
 
 func get(c *Call) error {
@@ -142,7 +142,7 @@ func decrBy(c *Call) error {
 		return err
 	}
 	if n == math.MinInt64 {
-		return errors.New("ERR decrement would overflow")
+		return errors.New("decrement would overflow")
 	}
 	return addToInteger(c, -n)
 }
@@ -242,7 +242,7 @@ func setRange(c *Call) error {
 		return err
 	}
 	if offset < 0 {
-		return errors.New("ERR offset is out of range")
+		return errors.New("offset is out of range")
 	}
 	value, err := c.Key(0).Get(store.String)
 	if err != nil {

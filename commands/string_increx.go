@@ -12,14 +12,14 @@ import (
 )
 
 var (
-	errIncrementNotInteger = errors.New("ERR Increment is not an integer or out of range")
-	errIncrementNotFloat   = errors.New("ERR Increment is not a valid float")
-	errIncrementInfinite   = errors.New("ERR BYFLOAT increment cannot be Infinity")
-	errValueInfinite       = errors.New("ERR value cannot be Infinity")
-	errAppliedOverflow     = errors.New("ERR applied increment would overflow")
-	errAppliedInfinite     = errors.New("ERR applied increment would be Infinity")
-	errBoundsCrossed       = errors.New("ERR LBOUND can't be greater than UBOUND")
-	errENXAlone            = errors.New("ERR ENX flag requires an expiration")
+	errIncrementNotInteger = errors.New("Increment is not an integer or out of range")
+	errIncrementNotFloat   = errors.New("Increment is not a valid float")
+	errIncrementInfinite   = errors.New("BYFLOAT increment cannot be Infinity")
+	errValueInfinite       = errors.New("value cannot be Infinity")
+	errAppliedOverflow     = errors.New("applied increment would overflow")
+	errAppliedInfinite     = errors.New("applied increment would be Infinity")
+	errBoundsCrossed       = errors.New("LBOUND can't be greater than UBOUND")
+	errENXAlone            = errors.New("ENX flag requires an expiration")
 )
 
 // increxOptions are those of INCREX. Unlike SET, it takes each only once.
@@ -100,7 +100,7 @@ func parseBounds[N any](o *increxOptions, bounds [2]N, parse func([]byte) (N, bo
 		}
 		var ok bool
 		if bounds[i], ok = parse(given.arg); !ok {
-			return lower, upper, fmt.Errorf("ERR %s is not %s", given.name, want)
+			return lower, upper, fmt.Errorf("%s is not %s", given.name, want)
 		}
 	}
 	return bounds[0], bounds[1], nil

@@ -88,7 +88,7 @@ func (cmd *command) accepts(words int) bool {
 func (cmd *command) isScript() bool { return cmd.keys.counted && cmd.family.group == "scripting" }
 
 func (cmd *command) errArity() error {
-	return fmt.Errorf("ERR wrong number of arguments for '%s' command", cmd.fullName)
+	return fmt.Errorf("wrong number of arguments for '%s' command", cmd.fullName)
 }
 
 // table finds commands by name.
@@ -185,7 +185,7 @@ func resolve(cmd *command, args [][]byte) (*command, error) {
 	if cmd.subs != nil && len(args) > 1 {
 		parent := cmd
 		if cmd = parent.sub(args[1]); cmd == nil {
-			return nil, fmt.Errorf("ERR unknown subcommand '%s'. Try %s HELP.", quoted(args[1], maxQuoted), strings.ToUpper(parent.name))
+			return nil, fmt.Errorf("unknown subcommand '%s'. Try %s HELP.", quoted(args[1], maxQuoted), strings.ToUpper(parent.name))
 		}
 	}
 	if !cmd.accepts(len(args)) {
@@ -196,7 +196,7 @@ func resolve(cmd *command, args [][]byte) (*command, error) {
 
 func errUnknownCommand(args [][]byte) error {
 	if len(args) == 1 {
-		return fmt.Errorf("ERR unknown command '%s'", quoted(args[0], maxQuoted))
+		return fmt.Errorf("unknown command '%s'", quoted(args[0], maxQuoted))
 	}
 	var start []byte
 	for _, arg := range args[1:] {
@@ -205,5 +205,5 @@ func errUnknownCommand(args [][]byte) error {
 		}
 		start = fmt.Appendf(start, "'%s' ", quoted(arg, maxQuoted-len(start)))
 	}
-	return fmt.Errorf("ERR unknown command '%s', with args beginning with: %s", quoted(args[0], maxQuoted), start)
+	return fmt.Errorf("unknown command '%s', with args beginning with: %s", quoted(args[0], maxQuoted), start)
 }

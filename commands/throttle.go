@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	errThrottleTooFast = errors.New("ERR count is more than one a nanosecond; RATE.TAKE has no such bound")
-	errThrottleTooSlow = errors.New("ERR max_burst would take more than a hundred years to come back; RATE.TAKE has no such bound")
+	errThrottleTooFast = errors.New("count is more than one a nanosecond; RATE.TAKE has no such bound")
+	errThrottleTooSlow = errors.New("max_burst would take more than a hundred years to come back; RATE.TAKE has no such bound")
 )
 
 func throttle(c *Call) error {

@@ -35,7 +35,7 @@ func clientTracking(c *Call) error {
 		case is(option, "optout"):
 			next.optOut = true
 		case is(option, "bcast"), is(option, "prefix"), is(option, "redirect"), is(option, "noloop"):
-			return fmt.Errorf("ERR the %s option of CLIENT TRACKING is not supported; only OPTIN and OPTOUT are", option)
+			return fmt.Errorf("the %s option of CLIENT TRACKING is not supported; only OPTIN and OPTOUT are", option)
 		default:
 			return errSyntax
 		}
@@ -46,14 +46,14 @@ func clientTracking(c *Call) error {
 	case !is(c.Arg(0), "on"):
 		return errSyntax
 	case next.optIn && next.optOut:
-		return errors.New("ERR You can't specify both OPTIN mode and OPTOUT mode")
+		return errors.New("You can't specify both OPTIN mode and OPTOUT mode")
 	case c.Reply.Proto < 3:
-		return errors.New("ERR CLIENT TRACKING is not supported in RESP2; send HELLO 3 first")
+		return errors.New("CLIENT TRACKING is not supported in RESP2; send HELLO 3 first")
 	case t == nil:
 		next.read = make(map[string]struct{})
 		c.session.tracking = &next
 	case t.optIn && next.optOut || t.optOut && next.optIn:
-		return errors.New("ERR You can't switch OPTIN/OPTOUT mode before disabling tracking for this client, " +
+		return errors.New("You can't switch OPTIN/OPTOUT mode before disabling tracking for this client, " +
 			"and then re-enabling it with a different mode.")
 	default:
 		t.optIn, t.optOut = next.optIn, next.optOut
@@ -65,13 +65,13 @@ func clientCaching(c *Call) error {
 	t, yes := c.session.tracking, is(c.Arg(0), "yes")
 	switch {
 	case t == nil:
-		return errors.New("ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled")
+		return errors.New("CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled")
 	case !yes && !is(c.Arg(0), "no"):
 		return errSyntax
 	case yes && !t.optIn:
-		return errors.New("ERR CLIENT CACHING YES is only valid when tracking is enabled in OPTIN mode.")
+		return errors.New("CLIENT CACHING YES is only valid when tracking is enabled in OPTIN mode.")
 	case !yes && !t.optOut:
-		return errors.New("ERR CLIENT CACHING NO is only valid when tracking is enabled in OPTOUT mode.")
+		return errors.New("CLIENT CACHING NO is only valid when tracking is enabled in OPTOUT mode.")
 	}
 	t.asked = true
 	return c.Reply.OK()

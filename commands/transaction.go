@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"seep/commands/budget"
+	"seep/internal/errcode"
+	"seep/internal/resp"
 )
 
 var transactionFamily = family{title: "Transactions", group: "transactions", category: "transaction", commands: []command{
@@ -37,12 +39,12 @@ func (s *Session) reject(cmd *command, reason error) error {
 // rejectExec is reject for EXEC itself. The client takes its transaction to be over, so it has to be.
 func (s *Session) rejectExec(cmd *command, reason error) error {
 	s.endMulti()
-	return s.reject(cmd, errors.New("EXECABORT Transaction discarded because of: "+strings.TrimPrefix(reason.Error(), "ERR ")))
+	return s.reject(cmd, errcode.ExecAbort.New("Transaction discarded because of: "+strings.TrimPrefix(resp.ErrorText(reason), "ERR ")))
 }
 
 func (s *Session) enqueue(cmd *command, args [][]byte) error {
 	if cmd.flags&noMulti != 0 {
-		return s.reject(cmd, errors.New("ERR Command not allowed inside a transaction"))
+		return s.reject(cmd, errors.New("Command not allowed inside a transaction"))
 	}
 	if s.barredAsMonitor(cmd) {
 		return s.reject(cmd, errMonitorKeys)
@@ -55,7 +57,7 @@ func (s *Session) enqueue(cmd *command, args [][]byte) error {
 		return s.batch.reply.Status("QUEUED")
 	}
 	if limit := s.engine.Settings.Current().ClientQueryBufferLimit; int64(q.used+packedSize(args)) > limit {
-		return s.reject(cmd, fmt.Errorf("ERR the transaction is larger than client-query-buffer-limit, %d bytes", limit))
+		return s.reject(cmd, fmt.Errorf("the transaction is larger than client-query-buffer-limit, %d bytes", limit))
 	}
 	q.add(cmd, args)
 	return s.batch.reply.Status("QUEUED")
@@ -73,7 +75,7 @@ func (s *Session) unwatch() {
 
 func multi(c *Call) error {
 	if c.session.multi != nil {
-		return errors.New("ERR MULTI calls can not be nested")
+		return errors.New("MULTI calls can not be nested")
 	}
 	c.session.multi = new(queue)
 	return c.Reply.OK()
@@ -82,11 +84,11 @@ func multi(c *Call) error {
 func exec(c *Call) error {
 	s, q := c.session, c.session.multi
 	if q == nil {
-		return errors.New("ERR EXEC without MULTI")
+		return errors.New("EXEC without MULTI")
 	}
 	defer s.endMulti()
 	if q.spoiled {
-		return errors.New("EXECABORT Transaction discarded because of previous errors.")
+		return errcode.ExecAbort.New("Transaction discarded because of previous errors.")
 	}
 	reply, memory := c.Reply, c.memory()
 	declare := func() error {
@@ -119,7 +121,7 @@ func exec(c *Call) error {
 
 func discard(c *Call) error {
 	if c.session.multi == nil {
-		return errors.New("ERR DISCARD without MULTI")
+		return errors.New("DISCARD without MULTI")
 	}
 	c.session.endMulti()
 	return c.Reply.OK()
@@ -129,7 +131,7 @@ func discard(c *Call) error {
 func (s *Session) checkWatch(slot int) error {
 	switch {
 	case s.multi != nil:
-		return errors.New("ERR WATCH inside MULTI is not allowed")
+		return errors.New("WATCH inside MULTI is not allowed")
 	case s.watchSlot != noSlot && s.watchSlot != slot && s.engine.groups > 1:
 		return errCrossSlot // EXEC will have to hold the watched keys, so they count as its own
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"seep/internal/clock"
+	"seep/internal/errcode"
 	"seep/persist/disk"
 	"seep/persist/wal"
 	"seep/store"
@@ -26,7 +27,7 @@ const (
 	maxRecord = 1 << 31
 )
 
-var errTooLarge = fmt.Errorf("ERR one command or transaction can change at most %d bytes", maxRecord)
+var errTooLarge = fmt.Errorf("one command or transaction can change at most %d bytes", maxRecord)
 
 // journal is the store.Journal of a lone node. Commit copies a record into
 // memory, and the first caller of Wait writes all that has gathered as one frame.
@@ -97,12 +98,12 @@ func (j *journal) makeRoom(effects []byte) error {
 		case len(effects) > maxRecord:
 			return errTooLarge
 		case j.failure != nil:
-			return fmt.Errorf("MISCONF the log failed (%w), so writes are refused until a snapshot succeeds; nothing was changed", cause(j.failure))
+			return errcode.Misconf.Errorf("the log failed (%w), so writes are refused until a snapshot succeeds; nothing was changed", cause(j.failure))
 		case size > maxBuffered && len(j.buf) > maxFrameHeader:
 			j.writeOrWait()
 		case !j.mayUse(size, effects):
 			if err := j.findRoom(size, effects); err != nil {
-				return fmt.Errorf("MISCONF the log has no room (%w), so writes are refused until there is some; nothing was changed", cause(err))
+				return errcode.Misconf.Errorf("the log has no room (%w), so writes are refused until there is some; nothing was changed", cause(err))
 			}
 		default:
 			return nil
@@ -128,7 +129,7 @@ func (j *journal) await(position uint64) error {
 	defer j.mu.Unlock()
 	for position > j.safe.Load() {
 		if j.failure != nil {
-			return fmt.Errorf("MISCONF the log failed (%w), so the outcome of this command is unknown", cause(j.failure))
+			return errcode.Misconf.Errorf("the log failed (%w), so the outcome of this command is unknown", cause(j.failure))
 		}
 		j.writeOrWait()
 	}

@@ -21,6 +21,7 @@ import (
 
 	"seep/commands"
 	"seep/internal/config"
+	"seep/internal/resp"
 	"seep/timerwheel"
 )
 
@@ -113,7 +114,7 @@ func (s *Server) admit(nc net.Conn, l Listener) {
 		s.Logger.Warn("turning clients away for want of file descriptors; raise the limit with ulimit -n", "clients", s.maxSockets)
 	}
 	if reason := s.Engine.RejectClient(); l.tls == nil {
-		_, _ = fmt.Fprintf(nc, "-%v\r\n", reason) // a new socket has room for it, and is closed either way
+		_, _ = fmt.Fprintf(nc, "-%s\r\n", resp.ErrorText(reason)) // a new socket has room for it, and is closed either way
 	}
 }
 

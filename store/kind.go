@@ -1,8 +1,7 @@
 package store
 
 import (
-	"errors"
-
+	"seep/internal/errcode"
 	"seep/store/collection"
 )
 
@@ -63,4 +62,4 @@ func (k Kind) leaks() bool { return k == Counter || k == Leaky }
 func (k Kind) isWindow() bool { return k == Sliding || k == Fixed || k == GCRA }
 
 // ErrWrongType reports that a key holds another kind than was asked for.
-var ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wrong kind of value")
+var ErrWrongType = errcode.WrongType.New("Operation against a key holding the wrong kind of value")

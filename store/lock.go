@@ -7,7 +7,7 @@ import (
 )
 
 // errBusyShard makes Run start over, with more shards locked from the start.
-var errBusyShard = errors.New("ERR a shard is busy")
+var errBusyShard = errors.New("a shard is busy")
 
 // DeclareShard makes the transaction hold a shard, as declaring one of its keys would.
 func (tx *Tx) DeclareShard(n int) {

@@ -1,18 +1,19 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"sync/atomic"
+
+	"seep/internal/errcode"
 )
 
 // ErrOutOfMemory reports that a transaction would have passed the memory limit.
-var ErrOutOfMemory = errors.New("OOM command not allowed when used memory > 'maxmemory'.")
+var ErrOutOfMemory = errcode.OOM.New("command not allowed when used memory > 'maxmemory'.")
 
 var (
 	// errNoRoomForInstant is ErrOutOfMemory for a hit that can do without.
 	errNoRoomForInstant = fmt.Errorf("%w", ErrOutOfMemory)
-	errNoPages          = errors.New("OOM the system refuses the server more memory; nothing was changed")
+	errNoPages          = errcode.OOM.New("the system refuses the server more memory; nothing was changed")
 )
 
 // Policy says which keys may be evicted to make room.

@@ -41,7 +41,7 @@ type Journal interface {
 	// Commit ends a transaction, whose shards are still locked. The effects
 	// are empty for a read, and good only during the call. It returns the
 	// position that the reply has to wait for. An error undoes the
-	// transaction and becomes the reply, so it starts with a code.
+	// transaction and becomes the reply.
 	Commit(at clock.Instant, effects []byte) (Position, error)
 	// Wait returns once everything up to the position is safe. No lock is
 	// held. An error becomes the reply to each command that waited.

@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"seep/internal/clock"
+	"seep/internal/errcode"
 	"seep/store/table"
 )
 
 // ErrClosed reports a transaction on a store that was closed.
-var ErrClosed = errors.New("TRYAGAIN the data is no longer served here; nothing was changed")
+var ErrClosed = errcode.TryAgain.New("the data is no longer served here; nothing was changed")
 
 // Tx is a transaction. Declare its keys, then call Run. The zero value is
 // ready, and so is one that has run. It is not safe for concurrent use.

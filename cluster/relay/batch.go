@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"seep/internal/errcode"
+	"seep/internal/resp"
 	"seep/internal/varint"
 )
 
@@ -20,11 +22,17 @@ const (
 )
 
 var (
-	replyUnknown = []byte("-UNCERTAIN the outcome is unknown: the slot's leader was lost " +
-		"before it confirmed the command, which may or may not take effect\r\n")
-	replyUnserved = []byte("-CLUSTERDOWN The cluster is down for this slot: this node cannot get through to its leader; " +
-		"nothing was changed\r\n")
+	replyUnknown = errorReply(errcode.Uncertain.New("the outcome is unknown: the slot's leader was lost " +
+		"before it confirmed the command, which may or may not take effect"))
+	replyUnserved = errorReply(errcode.ClusterDown.New("The cluster is down for this slot: " +
+		"this node cannot get through to its leader; nothing was changed"))
 )
+
+func errorReply(err error) []byte {
+	var w resp.Writer
+	w.Error(err)
+	return w.Buf
+}
 
 // Batch gathers the errands of one client, and delivers them together.
 type Batch struct {
@@ -168,7 +176,7 @@ func (b *Batch) pack(errands []errand) {
 }
 
 func (b *Batch) refuse(errands []errand, group uint8, reason error) {
-	reply := []byte("-" + reason.Error() + "\r\n")
+	reply := errorReply(reason)
 	for i := range errands {
 		if errands[i].group == group {
 			b.settle(&errands[i], reply)

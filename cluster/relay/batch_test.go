@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -10,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"seep/internal/errcode"
 	"seep/internal/resp"
 	"seep/internal/varint"
 )
@@ -123,7 +123,7 @@ func TestGivingUp(t *testing.T) {
 	unreachable := &node{func([]Errand) ([]byte, bool) { return nil, false }}
 	b := &Batch{Network: fake{leader: func(group int) (Line, error) {
 		if group == 0 {
-			return nil, errors.New("CLUSTERDOWN no leader")
+			return nil, errcode.ClusterDown.New("no leader")
 		}
 		return unreachable, nil
 	}}}

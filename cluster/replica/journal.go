@@ -2,13 +2,13 @@ package replica
 
 import (
 	"encoding/binary"
-	"errors"
 	"slices"
 	"sync"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"seep/internal/clock"
+	"seep/internal/errcode"
 	"seep/store"
 )
 
@@ -23,10 +23,10 @@ const (
 var (
 	// ErrUncertain is the reply to a command that ran on a leader which was then
 	// deposed. Its code is none of those on which clients send a command again.
-	ErrUncertain = errors.New("UNCERTAIN the outcome is unknown: this node stopped leading the slot " +
+	ErrUncertain = errcode.Uncertain.New("the outcome is unknown: this node stopped leading the slot " +
 		"before a majority confirmed the command, which may or may not take effect")
 
-	errBacklog = errors.New("TRYAGAIN too many changes wait for the other nodes; nothing was changed")
+	errBacklog = errcode.TryAgain.New("too many changes wait for the other nodes; nothing was changed")
 )
 
 // Journal gathers a leader's transactions into batches, and holds their replies

@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"seep/internal/errcode"
 )
 
 const (
@@ -25,8 +27,10 @@ const (
 // Refusal is the reason why a request may not have more memory.
 type Refusal struct{ Reason string }
 
-// Error returns the reply to the request.
-func (r *Refusal) Error() string { return "OOM " + r.Reason + "; nothing was changed" }
+func (r *Refusal) Error() string { return r.Reason + "; nothing was changed" }
+
+// Code implements [errcode.Coded].
+func (*Refusal) Code() errcode.Code { return errcode.OOM }
 
 var errCrowded = &Refusal{fmt.Sprintf("the running scripts, transactions and large commands together need more than %d MB of memory", Limit>>20)}
 

@@ -51,7 +51,7 @@ func TestAShareHasALimitAlone(t *testing.T) {
 	if err := s.Hold(Writes, 2*Limit); err != nil {
 		t.Error(err)
 	}
-	if err := s.Hold(Replies, grain); err == nil || !strings.HasPrefix(err.Error(), "OOM the request needs more than 512 MB") {
+	if err := s.Hold(Replies, grain); err == nil || !strings.HasPrefix(err.Error(), "the request needs more than 512 MB") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+
+	"seep/internal/errcode"
 )
 
 // The bounds of the cache. Bytes are those of source and compiled code.
@@ -17,7 +19,7 @@ const (
 	maxLoadedBytes    = 64 << 20
 )
 
-var errCacheFull = fmt.Errorf("OOM SCRIPT LOAD keeps at most %d scripts in %d MB; use EVAL, or make room with SCRIPT FLUSH",
+var errCacheFull = errcode.OOM.Errorf("SCRIPT LOAD keeps at most %d scripts in %d MB; use EVAL, or make room with SCRIPT FLUSH",
 	maxLoaded, maxLoadedBytes>>20)
 
 // Cache holds scripts by their hash. As in Redis, one that was loaded stays

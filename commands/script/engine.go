@@ -119,7 +119,7 @@ func (r *runner) run(w *resp.Writer, job Job) error {
 	if raised, ok := errors.AsType[*lua.Error](err); ok {
 		var message string
 		if message, err = r.describe(raised); err == nil {
-			w.Error(message)
+			w.Error(resp.ParseError(message))
 		}
 	}
 	if err != nil {
@@ -151,7 +151,7 @@ func (r *runner) describe(raised *lua.Error) (string, error) {
 	}
 	message = fmt.Sprintf("%s script: %s, on %s:%d.", library.CString(message), r.job.Script.SHA, raised.Chunk, raised.Line)
 	if raised.Overflow {
-		return "", errors.New(message)
+		return "", resp.ParseError(message)
 	}
 	return message, nil
 }

@@ -15,7 +15,7 @@ const (
 )
 
 var (
-	errKilled = errors.New("ERR Script killed by user with SCRIPT KILL; its writes were undone")
+	errKilled = errors.New("Script killed by user with SCRIPT KILL; its writes were undone")
 
 	errMemory      = Stopped("it needs more than %d MB of memory", MaxMemory>>20)
 	errResultSize  = Stopped("its result is larger than %d MB", MaxMemory>>20)
@@ -24,7 +24,7 @@ var (
 
 // Stopped returns the error for a script that reached a limit.
 func Stopped(reason string, args ...any) error {
-	return fmt.Errorf("ERR Script stopped and its writes undone: %s", fmt.Sprintf(reason, args...))
+	return fmt.Errorf("Script stopped and its writes undone: %s", fmt.Sprintf(reason, args...))
 }
 
 // governor holds one run to its limits.

@@ -53,7 +53,7 @@ func (r *resultWriter) table(t *lua.Table, depth int) error {
 		return errResultDepth
 	}
 	if text, ok := t.Get(library.ErrField).AsString(); ok {
-		r.w.Error(strings.TrimRight(library.CString(text), "\r\n"))
+		r.w.Error(resp.ParseError(strings.TrimRight(library.CString(text), "\r\n")))
 		return nil
 	}
 	if text, ok := t.Get(okField).AsString(); ok {

@@ -15,6 +15,7 @@ import (
 
 	"seep/commands/script/library"
 	"seep/commands/script/lua"
+	"seep/internal/errcode"
 	"seep/internal/words"
 )
 
@@ -60,7 +61,7 @@ func compile(sha string, source []byte) (*Script, error) {
 	if bytes.HasPrefix(source, []byte("#!")) {
 		end := strings.IndexByte(library.CString(string(source[:min(len(source), lua.MaxSource)])), '\n')
 		if end < 0 {
-			return nil, errors.New("ERR Invalid script shebang")
+			return nil, errors.New("Invalid script shebang")
 		}
 		var err error
 		if s.Flags, err = parseFlags(source[:end]); err != nil {
@@ -70,7 +71,7 @@ func compile(sha string, source []byte) (*Script, error) {
 	}
 	var err error
 	if s.program, err = lua.Compile("@user_script", string(source)); err != nil {
-		return nil, fmt.Errorf("ERR Error compiling script (new function): %w", err)
+		return nil, errcode.Generic.Errorf("Error compiling script (new function): %w", err)
 	}
 	return s, nil
 }
@@ -78,23 +79,23 @@ func compile(sha string, source []byte) (*Script, error) {
 func parseFlags(line []byte) (Flags, error) {
 	parts, err := words.Split(line)
 	if err != nil {
-		return 0, errors.New("ERR Invalid engine in script shebang")
+		return 0, errors.New("Invalid engine in script shebang")
 	}
 	if string(parts[0]) != "#!lua" {
-		return 0, fmt.Errorf("ERR Unexpected engine in script shebang: %s", parts[0])
+		return 0, fmt.Errorf("Unexpected engine in script shebang: %s", parts[0])
 	}
 	flags := Declared
 	for _, option := range parts[1:] {
 		names, ok := strings.CutPrefix(string(option), "flags=")
 		if !ok {
-			return 0, fmt.Errorf("ERR Unknown lua shebang option: %s", option)
+			return 0, fmt.Errorf("Unknown lua shebang option: %s", option)
 		}
 		if names == "" {
 			continue
 		}
 		for name := range strings.SplitSeq(names, ",") {
 			if flagNames[name] == 0 {
-				return 0, fmt.Errorf("ERR Unexpected flag in script shebang: %s", name)
+				return 0, fmt.Errorf("Unexpected flag in script shebang: %s", name)
 			}
 			flags |= flagNames[name]
 		}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"seep/internal/errcode"
 )
 
 // Live holds the settings of a running server. It is safe for concurrent use.
@@ -75,9 +77,9 @@ func (l *Live) Reload() error {
 func (l *Live) Set(pairs ...string) error {
 	switch {
 	case len(pairs) < 2:
-		return errors.New("ERR wrong number of arguments for 'config|set' command")
+		return errors.New("wrong number of arguments for 'config|set' command")
 	case len(pairs)%2 != 0:
-		return errors.New("ERR syntax error")
+		return errors.New("syntax error")
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -127,7 +129,7 @@ func checkNames(scratch Settings, pairs []string) error {
 		name := strings.ToLower(pair[0])
 		row, ok := lookup(table, name)
 		if !ok {
-			return fmt.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", printable(table, pair[0]))
+			return fmt.Errorf("Unknown option or number of arguments for CONFIG SET - '%s'", printable(table, pair[0]))
 		}
 		before := row.value.format()
 		refused := !row.live && (row.value.parse(pair[1]) != nil || row.value.format() != before)
@@ -145,5 +147,5 @@ func checkNames(scratch Settings, pairs []string) error {
 }
 
 func setFailed(name string, cause error) error {
-	return fmt.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %w", name, cause)
+	return errcode.Generic.Errorf("CONFIG SET failed (possibly related to argument '%s') - %w", name, cause)
 }

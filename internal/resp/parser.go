@@ -29,7 +29,7 @@ const (
 // ProtocolError is a broken or oversized request. Nothing after it can be read.
 type ProtocolError string
 
-func (e ProtocolError) Error() string { return "ERR Protocol error: " + string(e) }
+func (e ProtocolError) Error() string { return "Protocol error: " + string(e) }
 
 // Parser splits a stream into requests. Its limits may change between them.
 type Parser struct {

@@ -19,7 +19,7 @@ func parseAll(p Parser, stream []byte, step int) string {
 		for {
 			requests, size, err := p.Parse(buf)
 			if err != nil {
-				return out.String() + strings.TrimPrefix(err.Error(), "ERR Protocol error: ")
+				return out.String() + strings.TrimPrefix(err.Error(), "Protocol error: ")
 			}
 			if size == 0 {
 				break

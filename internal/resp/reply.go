@@ -1,6 +1,11 @@
 package resp
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+
+	"seep/internal/errcode"
+)
 
 // Reply is what remains to be read of a reply that a [Writer] made. Once it
 // turns out to be something else than was asked for, it is nil and gives zeros.
@@ -8,6 +13,26 @@ type Reply []byte
 
 // Is reports whether the next value has the given type byte.
 func (r Reply) Is(kind byte) bool { return len(r) > 0 && r[0] == kind }
+
+// Err returns the error that the next value is, or nil.
+func (r Reply) Err() error {
+	if !r.Is('-') {
+		return nil
+	}
+	text, _, _ := bytes.Cut(r[1:], []byte("\r\n"))
+	return ParseError(string(text))
+}
+
+// ParseError is the inverse of [ErrorText].
+func ParseError(text string) error {
+	word, rest, found := strings.Cut(text, " ")
+	for code := range errcode.Other {
+		if found && word == code.String() {
+			return code.New(rest)
+		}
+	}
+	return errcode.Other.New(text)
+}
 
 // Int reads an integer.
 func (r *Reply) Int() int64 { return r.header(':') }

@@ -5,13 +5,15 @@ import (
 	"strconv"
 
 	"github.com/tidwall/redcon"
+
+	"seep/internal/errcode"
 )
 
 // MaxReply is the most bytes of replies that a Writer holds.
 const MaxReply = 512 << 20
 
 // ErrReplyTooBig reports that a reply passed its writer's limit.
-var ErrReplyTooBig = errors.New("ERR reply is larger than 512 MB or than half of maxmemory-clients; ask for less at a time")
+var ErrReplyTooBig = errors.New("reply is larger than 512 MB or than half of maxmemory-clients; ask for less at a time")
 
 // Writer gathers replies in RESP2 or RESP3.
 //
@@ -44,8 +46,17 @@ func (w *Writer) Status(text string) error {
 	return w.err
 }
 
-// Error writes an error, whose text starts with its code. Line ends in it become spaces.
-func (w *Writer) Error(text string) { w.Buf = redcon.AppendError(w.Buf, text) }
+// Error writes an error. Line ends in it become spaces.
+func (w *Writer) Error(err error) { w.Buf = redcon.AppendError(w.Buf, ErrorText(err)) }
+
+// ErrorText returns an error as RESP shows it: with its code as the first word.
+func ErrorText(err error) string {
+	code := errcode.Of(err)
+	if code == errcode.Other {
+		return err.Error()
+	}
+	return code.String() + " " + err.Error()
+}
 
 // Int writes an integer.
 func (w *Writer) Int(n int64) error {

@@ -1,6 +1,10 @@
 package slot
 
-import "fmt"
+import (
+	"fmt"
+
+	"seep/internal/errcode"
+)
 
 // Map says which node serves which slots, as clients are told.
 type Map struct {
@@ -44,4 +48,7 @@ type Moved struct {
 	Address string // the host, never in brackets, a colon and the port
 }
 
-func (m Moved) Error() string { return fmt.Sprintf("MOVED %d %s", m.Slot, m.Address) }
+func (m Moved) Error() string { return fmt.Sprintf("%d %s", m.Slot, m.Address) }
+
+// Code implements [errcode.Coded].
+func (Moved) Code() errcode.Code { return errcode.Moved }

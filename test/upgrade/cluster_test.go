@@ -14,6 +14,7 @@ import (
 	"seep/internal/clock"
 	"seep/internal/config"
 	"seep/internal/node"
+	"seep/internal/resp"
 	"seep/persist/disk/disktest"
 	"seep/test/clustertest"
 	"seep/test/seeptest"
@@ -163,7 +164,7 @@ func TestRequireNamesTheMembersToUpgrade(t *testing.T) {
 			if err == nil {
 				t.Fatal("format 2 is allowed in a cluster with a member of the released build")
 			}
-			text = err.Error()
+			text = resp.ErrorText(err)
 			return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
 		})
 		return text

@@ -16,9 +16,9 @@ import (
 	"seep/internal/slot"
 )
 
-// Desk runs the parcels that come on one line, several at once, until it is closed.
-type Desk interface {
-	Answer(parcel []byte) []byte
+// ForwardServer runs the batches that come on one line, several at once, until it is closed.
+type ForwardServer interface {
+	Answer(batch []byte) []byte
 	Close()
 }
 
@@ -27,10 +27,10 @@ type Desk interface {
 type Relay struct {
 	cluster *Cluster
 
-	openDesk  atomic.Pointer[func() Desk]
-	answering sync.RWMutex // shared by the lines that other nodes have dialled
-	leaving   context.Context
-	leave     context.CancelFunc
+	openForwardServer atomic.Pointer[func() ForwardServer]
+	answering         sync.RWMutex // shared by the lines that other nodes have dialled
+	leaving           context.Context
+	leave             context.CancelFunc
 
 	mu    sync.Mutex
 	lines map[string]*transport.Caller // by the node's ID
@@ -45,12 +45,14 @@ func newRelay(c *Cluster) *Relay {
 // Relay returns the node's lines.
 func (c *Cluster) Relay() *Relay { return c.relay }
 
-// Serve lets other nodes dial lines to this one. Each gets a desk of its own.
-func (r *Relay) Serve(openDesk func() Desk) { r.openDesk.Store(&openDesk) }
+// Serve lets other nodes dial lines to this one. Each gets a forward server of its own.
+func (r *Relay) Serve(openForwardServer func() ForwardServer) {
+	r.openForwardServer.Store(&openForwardServer)
+}
 
 // admit returns the function that answers a member's line.
 func (r *Relay) admit() (talk func(*transport.Conn) error, err error) {
-	open := r.openDesk.Load()
+	open := r.openForwardServer.Load()
 	if open == nil || r.leaving.Err() != nil {
 		return nil, errors.New("the node is starting or stopping")
 	}
@@ -58,14 +60,14 @@ func (r *Relay) admit() (talk func(*transport.Conn) error, err error) {
 		if r.answering.TryRLock() {
 			defer r.answering.RUnlock()
 		}
-		desk := (*open)()
-		defer desk.Close()
-		return conn.Answer(r.leaving, desk.Answer)
+		server := (*open)()
+		defer server.Close()
+		return conn.Answer(r.leaving, server.Answer)
 	}, nil
 }
 
 // close gives the other nodes a moment to hang up, so that they know which of
-// their parcels have run. A broken connection would leave them in doubt.
+// their batches have run. A broken connection would leave them in doubt.
 func (r *Relay) close() {
 	r.leave()
 	quiet := make(chan struct{})
@@ -90,7 +92,7 @@ func (r *Relay) FirstSlot(group int) int { return roster.FirstSlot(group, r.clus
 func (r *Relay) Patience() time.Duration { return holdTimeouts * r.cluster.timeout }
 
 // Leader implements relay.Network.
-func (r *Relay) Leader(group int) (relay.Line, error) {
+func (r *Relay) Leader(group int) (relay.Peer, error) {
 	for n := r.FirstSlot(group); ; {
 		if v := r.cluster.view.Load(); v.route(n).leader != "" {
 			m := v.slots
@@ -105,7 +107,7 @@ func (r *Relay) Leader(group int) (relay.Line, error) {
 }
 
 // Others implements relay.Network.
-func (r *Relay) Others() (lines []relay.Line) {
+func (r *Relay) Others() (lines []relay.Peer) {
 	m := r.cluster.view.Load().slots
 	for i, node := range m.Nodes {
 		if i != m.Self && !node.Down {
@@ -174,3 +176,6 @@ func (r *Relay) dial(node string, line *transport.Caller) error {
 	to := <-found
 	return c.network.Dial(ctx, to.bus, to.hello, line.Run)
 }
+
+// Require implements proxy.Network.
+func (r *Relay) Require(format int) error { return r.cluster.Require(format) }

@@ -4,33 +4,35 @@ import (
 	"cmp"
 
 	"seep/commands/captcha"
+	"seep/commands/exec"
 	"seep/internal/errcode"
 	"seep/internal/traffic"
 	"seep/store"
 )
 
-var captchaFamily = family{title: "Leaky counters and captchas", group: "module", category: "mcaptcha", module: "mcaptcha_cache", commands: []command{
-	{name: "mcaptcha_cache.count", arity: 3, flags: write | denyOOM | fast, keys: oneCounter, run: count,
-		syntax: "name seconds", summary: "Adds one hit that leaks after the given time."},
-	{name: "mcaptcha_cache.get", arity: 2, flags: readOnly | fast, keys: oneCounter, run: getCount,
-		syntax: "name", summary: "Returns the hits that have not leaked."},
-	{name: "mcaptcha_cache.add_captcha", arity: 3, flags: write | denyOOM, keys: oneCounter, run: addCaptcha,
-		syntax: "name json", summary: "Registers a captcha with its levels and its leak time."},
-	{name: "mcaptcha_cache.add_visitor", arity: 2, flags: write | denyOOM | fast, keys: oneCounter, run: addVisitor,
-		syntax: "name", summary: "Adds one hit to a captcha and returns the difficulty that it has reached."},
-	{name: "mcaptcha_cache.captcha_exists", arity: 2, flags: readOnly | fast, keys: oneCounter, run: captchaExists,
-		syntax: "name", summary: "Returns 0 if the captcha exists, and 1 if it does not."},
-	{name: "mcaptcha_cache.delete_captcha", arity: 2, flags: write | fast, keys: oneCounter, run: deleteCaptcha,
-		syntax: "name", summary: "Deletes a captcha and its pending hits."},
-	{name: "mcaptcha_cache.rename_captcha", arity: 3, flags: write, keys: twoCounters, run: renameCaptcha,
-		syntax: "old new", summary: "Renames a captcha, with its pending hits."},
-	{name: "mcaptcha_cache.add_challenge", arity: 3, flags: write | denyOOM | fast, keys: oneCounter, run: addChallenge,
-		syntax: "captcha json", summary: "Stores a challenge until it is used or expires."},
-	{name: "mcaptcha_cache.get_challenge", arity: 3, flags: write | fast, keys: oneCounter, run: getChallenge,
-		syntax: "captcha challenge", summary: "Returns a challenge and deletes it."},
-	{name: "mcaptcha_cache.delete_challenge", arity: 3, flags: write | fast, keys: oneCounter, run: deleteChallenge,
-		syntax: "captcha challenge", summary: "Deletes a challenge."},
-}}
+// Captchas is the family of mCaptcha's cache module.
+var Captchas = exec.Family{Title: "Leaky counters and captchas", Group: "module", Category: "mcaptcha", Module: "mcaptcha_cache", Rows: append([]exec.Row{
+	{Name: "mcaptcha_cache.count", Arity: 3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneCounter, Run: count,
+		Syntax: "name seconds", Summary: "Adds one hit that leaks after the given time."},
+	{Name: "mcaptcha_cache.get", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneCounter, Run: getCount,
+		Syntax: "name", Summary: "Returns the hits that have not leaked."},
+	{Name: "mcaptcha_cache.add_captcha", Arity: 3, Flags: exec.Write | exec.DenyOOM, Keys: exec.OneCounter, Run: addCaptcha,
+		Syntax: "name json", Summary: "Registers a captcha with its levels and its leak time."},
+	{Name: "mcaptcha_cache.add_visitor", Arity: 2, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneCounter, Run: addVisitor,
+		Syntax: "name", Summary: "Adds one hit to a captcha and returns the difficulty that it has reached."},
+	{Name: "mcaptcha_cache.captcha_exists", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneCounter, Run: captchaExists,
+		Syntax: "name", Summary: "Returns 0 if the captcha exists, and 1 if it does not."},
+	{Name: "mcaptcha_cache.delete_captcha", Arity: 2, Flags: exec.Write | exec.Fast, Keys: exec.OneCounter, Run: deleteCaptcha,
+		Syntax: "name", Summary: "Deletes a captcha and its pending hits."},
+	{Name: "mcaptcha_cache.rename_captcha", Arity: 3, Flags: exec.Write, Keys: exec.TwoCounters, Across: moveCaptcha, Run: renameCaptcha,
+		Syntax: "old new", Summary: "Renames a captcha, with its pending hits."},
+	{Name: "mcaptcha_cache.add_challenge", Arity: 3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneCounter, Run: addChallenge,
+		Syntax: "captcha json", Summary: "Stores a challenge until it is used or expires."},
+	{Name: "mcaptcha_cache.get_challenge", Arity: 3, Flags: exec.Write | exec.Fast, Keys: exec.OneCounter, Run: getChallenge,
+		Syntax: "captcha challenge", Summary: "Returns a challenge and deletes it."},
+	{Name: "mcaptcha_cache.delete_challenge", Arity: 3, Flags: exec.Write | exec.Fast, Keys: exec.OneCounter, Run: deleteChallenge,
+		Syntax: "captcha challenge", Summary: "Deletes a challenge."},
+}, moveSteps...)}
 
 // mCaptcha's client compares these whole, so they have no code.
 var (
@@ -49,7 +51,7 @@ func captchaAt(key *store.Key) captcha.Captcha {
 	return counter.Label()
 }
 
-func count(c *Call) error {
+func count(c *exec.Call) error {
 	leak, err := parsePeriod(c.Arg(1), "the leak time")
 	if err != nil {
 		return err
@@ -57,11 +59,11 @@ func count(c *Call) error {
 	if _, err := c.Key(0).Hit(store.Counter, 1, leak); err != nil {
 		return err
 	}
-	c.noteHit(c.Arg(0), traffic.Hit{})
+	c.CountHit(c.Arg(0), traffic.Hit{})
 	return c.Reply.OK()
 }
 
-func getCount(c *Call) error {
+func getCount(c *exec.Call) error {
 	counter, err := c.Key(0).Counter(store.Counter)
 	if err != nil {
 		return err
@@ -69,7 +71,7 @@ func getCount(c *Call) error {
 	return c.Reply.Int(counter.Count())
 }
 
-func addCaptcha(c *Call) error {
+func addCaptcha(c *exec.Call) error {
 	added, err := captcha.Parse(c.Arg(1), maxPeriod)
 	if err != nil {
 		return errcode.Generic.Errorf("invalid captcha: %w", err)
@@ -83,7 +85,7 @@ func addCaptcha(c *Call) error {
 	return c.Reply.OK()
 }
 
-func addVisitor(c *Call) error {
+func addVisitor(c *exec.Call) error {
 	visited := captchaAt(c.Key(0))
 	if visited == nil {
 		return errNoCaptcha
@@ -92,14 +94,14 @@ func addVisitor(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.noteHit(c.Arg(0), traffic.Hit{})
+	c.CountHit(c.Arg(0), traffic.Hit{})
 	visited = counter.Label() // the hit may have moved it
-	return c.Reply.Bulk(c.session.terms.JSON(visited.Terms(counter.Count())))
+	return c.Reply.Bulk(visited.Terms(counter.Count()).AppendJSON(c.Scratch()))
 }
 
-func captchaExists(c *Call) error { return c.Reply.Flag(captchaAt(c.Key(0)) == nil) }
+func captchaExists(c *exec.Call) error { return c.Reply.Flag(captchaAt(c.Key(0)) == nil) }
 
-func deleteCaptcha(c *Call) error {
+func deleteCaptcha(c *exec.Call) error {
 	if captchaAt(c.Key(0)) == nil {
 		return errNoCaptcha
 	}
@@ -107,7 +109,7 @@ func deleteCaptcha(c *Call) error {
 	return c.Reply.OK()
 }
 
-func renameCaptcha(c *Call) error {
+func renameCaptcha(c *exec.Call) error {
 	from, to := c.Key(0), c.Key(1)
 	if captchaAt(from) == nil {
 		return c.Reply.OK()
@@ -119,7 +121,7 @@ func renameCaptcha(c *Call) error {
 	return c.Reply.OK()
 }
 
-func addChallenge(c *Call) error {
+func addChallenge(c *exec.Call) error {
 	id, terms, err := captcha.ParseChallenge(c.Arg(1), maxPeriod)
 	if err != nil {
 		return errcode.Generic.Errorf("invalid challenge: %w", err)
@@ -132,13 +134,13 @@ func addChallenge(c *Call) error {
 	return c.Reply.OK()
 }
 
-func getChallenge(c *Call) error { return takeChallenge(c, c.Reply.Bulk) }
+func getChallenge(c *exec.Call) error { return takeChallenge(c, c.Reply.Bulk) }
 
-func deleteChallenge(c *Call) error {
+func deleteChallenge(c *exec.Call) error {
 	return takeChallenge(c, func([]byte) error { return c.Reply.OK() })
 }
 
-func takeChallenge(c *Call, reply func(terms []byte) error) error {
+func takeChallenge(c *exec.Call, reply func(terms []byte) error) error {
 	key := c.Key(0).Challenge(c.Arg(1))
 	terms, err := key.Get(store.Challenge)
 	if terms == nil {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/internal/resp"
 	"seep/store"
 	"seep/store/collection"
@@ -17,8 +19,8 @@ const removalWork = 256
 var errNegativeCount = errors.New("value is out of range, must be positive")
 
 // countElements returns the handler of HLEN and its like.
-func countElements(kind store.Kind) func(*Call) error {
-	return func(c *Call) error {
+func countElements(kind store.Kind) exec.Handler {
+	return func(c *exec.Call) error {
 		all, err := c.Key(0).Collection(kind)
 		if err != nil {
 			return err
@@ -28,8 +30,8 @@ func countElements(kind store.Kind) func(*Call) error {
 }
 
 // removeElements returns the handler of HDEL and its like.
-func removeElements(kind store.Kind) func(*Call) error {
-	return func(c *Call) error {
+func removeElements(kind store.Kind) exec.Handler {
+	return func(c *exec.Call) error {
 		all, err := c.Key(0).Collection(kind)
 		if err != nil {
 			return err
@@ -50,19 +52,19 @@ type answer func(w *resp.Writer, e collection.Element, found bool) error
 func presence(w *resp.Writer, _ collection.Element, found bool) error { return w.Flag(found) }
 
 // lookUpOne returns the handler of HGET and its like.
-func lookUpOne(kind store.Kind, tell answer) func(*Call) error {
-	return func(c *Call) error { return lookUpEach(c, kind, tell) }
+func lookUpOne(kind store.Kind, tell answer) exec.Handler {
+	return func(c *exec.Call) error { return lookUpEach(c, kind, tell) }
 }
 
 // lookUpMany returns the handler of HMGET and its like.
-func lookUpMany(kind store.Kind, tell answer) func(*Call) error {
-	return func(c *Call) error {
+func lookUpMany(kind store.Kind, tell answer) exec.Handler {
+	return func(c *exec.Call) error {
 		c.Reply.Array(len(c.Args) - 1)
 		return lookUpEach(c, kind, tell)
 	}
 }
 
-func lookUpEach(c *Call, kind store.Kind, tell answer) error {
+func lookUpEach(c *exec.Call, kind store.Kind, tell answer) error {
 	all, err := c.Key(0).Collection(kind)
 	for i := 1; i < len(c.Args) && err == nil; i++ {
 		e, found := all.Get(c.Arg(i))
@@ -72,11 +74,11 @@ func lookUpEach(c *Call, kind store.Kind, tell answer) error {
 }
 
 // listElements returns the handler of HGETALL and its like.
-func listElements(kind store.Kind, start func(*resp.Writer, int), tell ...answer) func(*Call) error {
-	return func(c *Call) error { return writeElements(c, kind, start, tell) }
+func listElements(kind store.Kind, start func(*resp.Writer, int), tell ...answer) exec.Handler {
+	return func(c *exec.Call) error { return writeElements(c, kind, start, tell) }
 }
 
-func writeElements(c *Call, kind store.Kind, start func(*resp.Writer, int), tell []answer) error {
+func writeElements(c *exec.Call, kind store.Kind, start func(*resp.Writer, int), tell []answer) error {
 	all, err := c.Key(0).Collection(kind)
 	if err != nil {
 		return err
@@ -103,8 +105,8 @@ func writeNames(w *resp.Writer, all *store.Collection, from, to int, backward bo
 }
 
 // scanElements returns the handler of HSCAN and its like.
-func scanElements(kind store.Kind) func(*Call) error {
-	return func(c *Call) error {
+func scanElements(kind store.Kind) exec.Handler {
+	return func(c *exec.Call) error {
 		cursor, err := parseCursor(c.Arg(1))
 		if err != nil {
 			return err
@@ -130,7 +132,7 @@ func scanElements(kind store.Kind) func(*Call) error {
 				seen = append(seen, string(e.Value))
 			}
 		})
-		return c.afterUnlock(func(w *resp.Writer) error { // a pattern can be slow
+		return c.AfterUnlock(func(w *resp.Writer) error { // a pattern can be slow
 			found := seen[:0]
 			for element := range slices.Chunk(seen, width) {
 				ok, err := o.matches(c, element[0])
@@ -147,12 +149,12 @@ func scanElements(kind store.Kind) func(*Call) error {
 }
 
 // parsePopCount reads the count that may follow the key of a command that pops.
-func parsePopCount(c *Call) (count int, given bool, err error) {
+func parsePopCount(c *exec.Call) (count int, given bool, err error) {
 	switch {
 	case len(c.Args) == 1:
 		return 1, false, nil
 	case len(c.Args) > 2:
-		return 0, false, errSyntax
+		return 0, false, parse.ErrSyntax
 	}
 	n, ok := resp.ParseInt(c.Arg(1))
 	if !ok || n < 0 {
@@ -181,8 +183,8 @@ func endRun(size, count int, end side) (from, to int) {
 type indexRange struct{ start, stop int64 }
 
 func parseIndexRange(start, stop []byte) (r indexRange, err error) {
-	if r.start, err = parseInt(start); err == nil {
-		r.stop, err = parseInt(stop)
+	if r.start, err = parse.Int(start); err == nil {
+		r.stop, err = parse.Int(stop)
 	}
 	return r, err
 }

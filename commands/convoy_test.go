@@ -1,15 +1,15 @@
 package commands
 
 import (
-	"bytes"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"seep/commands/admin"
+	"seep/commands/exec"
 	"seep/internal/clock"
 	"seep/internal/resp"
 	"seep/internal/slot"
@@ -17,19 +17,6 @@ import (
 	"seep/store"
 	"seep/timerwheel"
 )
-
-// pipe sends requests as a connection would that had read them all at once.
-func (s *Session) pipe(lines ...string) (replies string) {
-	var requests []resp.Request
-	for _, line := range lines {
-		requests = append(requests, bytes.Split([]byte(line), []byte(" ")))
-	}
-	for len(requests) > 0 {
-		requests = s.Pipeline(requests)
-		replies += string(s.Replies())
-	}
-	return replies
-}
 
 // recorder is a journal that replays each record into a second store.
 type recorder struct {
@@ -48,10 +35,10 @@ func (r *recorder) Commit(at clock.Instant, effects []byte) (store.Position, err
 func (*recorder) Wait(store.Position) error { return nil }
 
 // replicated returns a session, and one on a store that gets only the records of the first.
-func replicated(t *testing.T, source clock.Source) (s, replica *Session, journal *recorder) {
-	s, replica = rateSession(t, source), rateSession(t, source)
-	journal = &recorder{replica: replica.engine.lone}
-	s.engine.lone.Start(journal, timerwheel.New(s.engine.Clock.Steady))
+func replicated(t *testing.T, source clock.Source) (s, replica *rig, journal *recorder) {
+	s, replica = newRig(t, source), newRig(t, source)
+	journal = &recorder{replica: replica.store}
+	s.store.Start(journal, timerwheel.New(s.node.Clock.Steady))
 	return s, replica, journal
 }
 
@@ -103,10 +90,10 @@ func TestClientsCannotTellAConvoy(t *testing.T) {
 		source.Advance(time.Duration(random.IntN(12)) * time.Millisecond)
 	}
 
-	figures := func(s *Session) string {
-		stats := s.engine.Stats()
+	figures := func(s *rig) string {
+		stats := s.node.Figures()
 		return fmt.Sprint(s.say("INFO commandstats errorstats"), stats.KeyHits, stats.KeyMisses,
-			s.engine.Traffic.Top(traffic.ByDenied), s.engine.lone.Changes())
+			s.node.Traffic.Top(traffic.ByDenied), s.store.Changes())
 	}
 	if got, want := figures(together), figures(singly); got != want {
 		t.Errorf("the statistics are\n%s, want\n%s", got, want)
@@ -120,7 +107,7 @@ func TestHitsOnAHotKeyShareOneEffect(t *testing.T) {
 	for _, line := range []string{"INCR k", "MCAPTCHA_CACHE.COUNT k 30", "RATE.TAKE k 1000000 30"} {
 		source := clock.NewManual(time.Unix(1_800_000_000, 0))
 		s, _, journal := replicated(t, source)
-		lines := strings.Split(strings.Repeat(","+line, maxConvoy)[1:], ",")
+		lines := strings.Split(strings.Repeat(","+line, exec.MaxConvoy)[1:], ",")
 		for range 4 {
 			source.Advance(time.Second)
 			s.pipe(lines...)
@@ -130,15 +117,15 @@ func TestHitsOnAHotKeyShareOneEffect(t *testing.T) {
 		one := journal.bytes - before
 		s.pipe(lines...)
 		if all := journal.bytes - before - one; all != one {
-			t.Errorf("%s logs %d bytes, and %d of them log %d", line, one, maxConvoy, all)
+			t.Errorf("%s logs %d bytes, and %d of them log %d", line, one, exec.MaxConvoy, all)
 		}
 	}
 }
 
 func TestConvoyMeetsTheMemoryLimitCommandByCommand(t *testing.T) {
-	s := rateSession(t, stillClock())
+	s := newRig(t, stillClock())
 	s.say("SET ballast "+strings.Repeat("x", 1000), "SET a 1", "SET spare "+strings.Repeat("x", 90))
-	s.engine.Memory.SetLimit(1, store.NoEviction)
+	s.node.Memory.SetLimit(1, store.NoEviction)
 	got := s.pipe("INCR a", "UNLINK spare", "INCR new", "INCR a")
 	if want := ":2\r\n:1\r\n-" + resp.ErrorText(store.ErrOutOfMemory) + "\r\n:3\r\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -146,20 +133,19 @@ func TestConvoyMeetsTheMemoryLimitCommandByCommand(t *testing.T) {
 }
 
 func TestPanicInAConvoyFailsOneCommand(t *testing.T) {
-	s := rateSession(t, stillClock())
-	s.engine.Logger = slog.New(slog.DiscardHandler)
-	s.engine.table.byName["decr"].run = func(c *Call) error {
+	s := newRig(t, stillClock())
+	s.row("decr").Run = func(c *exec.Call) error {
 		c.Key(0).Delete()
 		panic("a fault")
 	}
-	if got, want := s.pipe("INCR a", "DECR a", "INCR a"), ":1\r\n-"+resp.ErrorText(errInternal)+"\r\n:2\r\n"; got != want {
+	if got, want := s.pipe("INCR a", "DECR a", "INCR a"), ":1\r\n-"+resp.ErrorText(exec.ErrInternal)+"\r\n:2\r\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestConvoyStopsAtAFullBatch(t *testing.T) {
-	s := rateSession(t, stillClock())
-	s.say("SET big " + strings.Repeat("x", fullBatch))
+	s := newRig(t, stillClock())
+	s.say("SET big " + strings.Repeat("x", exec.FullBatch))
 	get := resp.Request{[]byte("GET"), []byte("big")}
 	if left := s.Pipeline([]resp.Request{get, get, get}); len(left) != 2 {
 		t.Errorf("%d requests are left, want all but the one that filled the batch", len(left))
@@ -168,7 +154,7 @@ func TestConvoyStopsAtAFullBatch(t *testing.T) {
 
 // twoGroups serves the lower half of the slots from one store, and the upper from another.
 type twoGroups struct {
-	Topology
+	exec.Topology
 	stores [2]*store.Store
 }
 
@@ -177,13 +163,10 @@ func (g *twoGroups) Serving(n int) *store.Store        { return g.stores[2*n/slo
 func (g *twoGroups) Route(n int) (*store.Store, error) { return g.Serving(n), nil }
 
 func TestConvoyKeepsToOneGroup(t *testing.T) {
-	lower, upper := rateSession(t, stillClock()), rateSession(t, stillClock())
-	o := lower.engine.Options
-	o.Topology = &twoGroups{stores: [2]*store.Store{lower.engine.lone, upper.engine.lone}}
-	s, err := New(o).Open(Peer{Nearby: true})
-	if err != nil {
-		t.Fatal(err)
-	}
+	lower, upper := newRig(t, stillClock()), newRig(t, stillClock())
+	both := rig{node: newNode(t, stillClock())}
+	both.node.Loaded(admin.Data{Topology: &twoGroups{stores: [2]*store.Store{lower.store, upper.store}}})
+	s := both.open(t, exec.Redirecting)
 	// The slots of b and f are in the lower half, and that of a is in the upper.
 	s.pipe("INCR b", "INCR f", "INCR a", "INCR a", "INCR b")
 	if got, want := lower.say("MGET a b f")+upper.say("MGET a b f"),
@@ -197,10 +180,7 @@ func TestCompetingConvoysLoseNoHit(t *testing.T) {
 	first, replica, _ := replicated(t, clock.System)
 	var running sync.WaitGroup
 	for n := range sessions {
-		s, err := first.engine.Open(Peer{Nearby: true})
-		if err != nil {
-			t.Fatal(err)
-		}
+		s := first.open(t, exec.Lone)
 		running.Go(func() {
 			random := rand.New(rand.NewPCG(3, uint64(n)))
 			for range rounds {
@@ -215,7 +195,7 @@ func TestCompetingConvoysLoseNoHit(t *testing.T) {
 	running.Wait()
 	want := fmt.Sprintf("$3\r\n%d\r\n:%[1]d\r\n", sessions*rounds)
 	for key := range keys {
-		for _, s := range []*Session{first, replica} {
+		for _, s := range []*rig{first, replica} {
 			if got := s.say(fmt.Sprint("GET k", key), fmt.Sprint("MCAPTCHA_CACHE.GET k", key)); got != want {
 				t.Fatalf("key %d holds %q, want %q", key, got, want)
 			}

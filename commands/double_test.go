@@ -24,3 +24,21 @@ func FuzzParseScore(f *testing.F) {
 		}
 	})
 }
+
+func FuzzLongDoubleSumsCanBeReadBack(f *testing.F) {
+	f.Add("0.1", "0x1.8p1")
+	f.Add("1e4932", "-1e-4950")
+	f.Add("1e99999999999", "inf")
+	f.Fuzz(func(t *testing.T, a, b string) {
+		x, ok := parseLongDouble([]byte(a))
+		y, ok2 := parseLongDouble([]byte(b))
+		if !ok || !ok2 {
+			return
+		}
+		if sum, err := addLongDoubles(x, y); err == nil {
+			if _, ok := parseLongDouble(sum); !ok {
+				t.Errorf("%s + %s gives %s", a, b, sum)
+			}
+		}
+	})
+}

@@ -4,29 +4,33 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"seep/commands/exec"
+	"seep/commands/parse"
 )
 
 const expireOptions = " [NX|XX|GT|LT]"
 
-var expiryFamily = family{title: "Expiry", group: "generic", category: "keyspace", commands: []command{
-	{name: "expire", arity: -3, flags: write | fast, keys: oneKey, run: expire(inSeconds),
-		syntax: "key seconds" + expireOptions, summary: "Makes a key expire after a time."},
-	{name: "pexpire", arity: -3, flags: write | fast, keys: oneKey, run: expire(inMillis),
-		syntax: "key milliseconds" + expireOptions, summary: "Makes a key expire after a time."},
-	{name: "expireat", arity: -3, flags: write | fast, keys: oneKey, run: expire(atSeconds),
-		syntax: "key unix-time-seconds" + expireOptions, summary: "Makes a key expire at a time."},
-	{name: "pexpireat", arity: -3, flags: write | fast, keys: oneKey, run: expire(atMillis),
-		syntax: "key unix-time-milliseconds" + expireOptions, summary: "Makes a key expire at a time."},
-	{name: "ttl", arity: 2, flags: readOnly | fast, keys: oneKey, run: ttl(inSeconds),
-		syntax: "key", summary: "Returns the seconds that a key has left."},
-	{name: "pttl", arity: 2, flags: readOnly | fast, keys: oneKey, run: ttl(inMillis),
-		syntax: "key", summary: "Returns the milliseconds that a key has left."},
-	{name: "expiretime", arity: 2, flags: readOnly | fast, keys: oneKey, run: ttl(atSeconds),
-		syntax: "key", summary: "Returns when a key expires, in Unix seconds."},
-	{name: "pexpiretime", arity: 2, flags: readOnly | fast, keys: oneKey, run: ttl(atMillis),
-		syntax: "key", summary: "Returns when a key expires, in Unix milliseconds."},
-	{name: "persist", arity: 2, flags: write | fast, keys: oneKey, run: persistKey,
-		syntax: "key", summary: "Stops a key from expiring."},
+// Expiry is the family of EXPIRE.
+var Expiry = exec.Family{Title: "Expiry", Group: "generic", Category: "keyspace", Rows: []exec.Row{
+	{Name: "expire", Arity: -3, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: expire(inSeconds),
+		Syntax: "key seconds" + expireOptions, Summary: "Makes a key expire after a time."},
+	{Name: "pexpire", Arity: -3, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: expire(inMillis),
+		Syntax: "key milliseconds" + expireOptions, Summary: "Makes a key expire after a time."},
+	{Name: "expireat", Arity: -3, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: expire(atSeconds),
+		Syntax: "key unix-time-seconds" + expireOptions, Summary: "Makes a key expire at a time."},
+	{Name: "pexpireat", Arity: -3, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: expire(atMillis),
+		Syntax: "key unix-time-milliseconds" + expireOptions, Summary: "Makes a key expire at a time."},
+	{Name: "ttl", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: ttl(inSeconds),
+		Syntax: "key", Summary: "Returns the seconds that a key has left."},
+	{Name: "pttl", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: ttl(inMillis),
+		Syntax: "key", Summary: "Returns the milliseconds that a key has left."},
+	{Name: "expiretime", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: ttl(atSeconds),
+		Syntax: "key", Summary: "Returns when a key expires, in Unix seconds."},
+	{Name: "pexpiretime", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: ttl(atMillis),
+		Syntax: "key", Summary: "Returns when a key expires, in Unix milliseconds."},
+	{Name: "persist", Arity: 2, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: persistKey,
+		Syntax: "key", Summary: "Stops a key from expiring."},
 }}
 
 // timeForm is a way in which clients write a deadline.
@@ -45,7 +49,7 @@ var (
 )
 
 // origin returns the store time from which the form counts.
-func (f timeForm) origin(c *Call) int64 {
+func (f timeForm) origin(c *exec.Call) int64 {
 	if f.absolute {
 		return c.Tx.Offset()
 	}
@@ -53,11 +57,11 @@ func (f timeForm) origin(c *Call) int64 {
 }
 
 // deadline converts n to store time. The result is positive, since 0 means none.
-func (f timeForm) deadline(c *Call, n int64) (int64, error) {
+func (f timeForm) deadline(c *exec.Call, n int64) (int64, error) {
 	if n > math.MaxInt64/f.unit || n < math.MinInt64/f.unit {
 		return 0, errExpireTime(c)
 	}
-	deadline, err := addChecked(max(n*f.unit, 0), f.origin(c))
+	deadline, err := parse.AddChecked(max(n*f.unit, 0), f.origin(c))
 	switch {
 	case err != nil && f.absolute:
 		return math.MaxInt64, nil
@@ -67,8 +71,8 @@ func (f timeForm) deadline(c *Call, n int64) (int64, error) {
 	return max(deadline, 1), nil
 }
 
-func (f timeForm) parsePositive(c *Call, arg []byte) (int64, error) {
-	n, err := parseInt(arg)
+func (f timeForm) parsePositive(c *exec.Call, arg []byte) (int64, error) {
+	n, err := parse.Int(arg)
 	if err != nil {
 		return 0, err
 	}
@@ -78,8 +82,8 @@ func (f timeForm) parsePositive(c *Call, arg []byte) (int64, error) {
 	return f.deadline(c, n)
 }
 
-func errExpireTime(c *Call) error {
-	return fmt.Errorf("invalid expire time in '%s' command", c.command.fullName)
+func errExpireTime(c *exec.Call) error {
+	return fmt.Errorf("invalid expire time in '%s' command", c.Row.FullName)
 }
 
 // expireCondition is the options of EXPIRE.
@@ -88,16 +92,16 @@ type expireCondition struct{ nx, xx, gt, lt bool }
 func (ec *expireCondition) parse(args [][]byte) error {
 	for _, arg := range args {
 		switch {
-		case is(arg, "nx"):
+		case parse.Is(arg, "nx"):
 			ec.nx = true
-		case is(arg, "xx"):
+		case parse.Is(arg, "xx"):
 			ec.xx = true
-		case is(arg, "gt"):
+		case parse.Is(arg, "gt"):
 			ec.gt = true
-		case is(arg, "lt"):
+		case parse.Is(arg, "lt"):
 			ec.lt = true
 		default:
-			return fmt.Errorf("Unsupported option %s", quoted(arg, maxQuoted))
+			return fmt.Errorf("Unsupported option %s", parse.Quoted(arg))
 		}
 	}
 	switch {
@@ -116,13 +120,13 @@ func (ec *expireCondition) allows(old, deadline int64) bool {
 	return !ec.nx && (!ec.gt || deadline > old) && (!ec.lt || deadline < old)
 }
 
-func expire(form timeForm) func(*Call) error {
-	return func(c *Call) error {
+func expire(form timeForm) exec.Handler {
+	return func(c *exec.Call) error {
 		var condition expireCondition
 		if err := condition.parse(c.Args[2:]); err != nil {
 			return err
 		}
-		n, err := parseInt(c.Arg(1))
+		n, err := parse.Int(c.Arg(1))
 		if err != nil {
 			return err
 		}
@@ -139,9 +143,9 @@ func expire(form timeForm) func(*Call) error {
 	}
 }
 
-func ttl(form timeForm) func(*Call) error {
+func ttl(form timeForm) exec.Handler {
 	const absent, endless = -2, -1
-	return func(c *Call) error {
+	return func(c *exec.Call) error {
 		switch key := c.Key(0); {
 		case !key.Exists():
 			return c.Reply.Int(absent)
@@ -154,7 +158,7 @@ func ttl(form timeForm) func(*Call) error {
 	}
 }
 
-func persistKey(c *Call) error {
+func persistKey(c *exec.Call) error {
 	expiring := c.Key(0).Deadline() != 0
 	if expiring {
 		c.Key(0).Expire(0)

@@ -4,42 +4,45 @@ import (
 	"errors"
 	"strconv"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/internal/resp"
 	"seep/store"
 	"seep/store/collection"
 )
 
-var hashFamily = family{title: "Hashes", group: "hash", category: "hash", commands: []command{
-	{name: "hset", arity: -4, flags: write | denyOOM | fast, keys: oneKey, run: hset,
-		syntax: "key field value [field value ...]", summary: "Stores fields, and counts the new ones."},
-	{name: "hmset", arity: -4, flags: write | denyOOM | fast, keys: oneKey, run: hmset,
-		syntax: "key field value [field value ...]", summary: "Stores fields."},
-	{name: "hsetnx", arity: 4, flags: write | denyOOM | fast, keys: oneKey, run: hsetIfAbsent,
-		syntax: "key field value", summary: "Stores a field unless it exists."},
-	{name: "hget", arity: 3, flags: readOnly | fast, keys: oneKey, run: lookUpOne(store.Hash, fieldValue),
-		syntax: "key field", summary: "Returns the value of a field."},
-	{name: "hmget", arity: -3, flags: readOnly | fast, keys: oneKey, run: lookUpMany(store.Hash, fieldValue),
-		syntax: "key field [field ...]", summary: "Returns the values of several fields."},
-	{name: "hgetall", arity: 2, flags: readOnly, keys: oneKey, run: listElements(store.Hash, (*resp.Writer).Map, elementName, fieldValue),
-		syntax: "key", summary: "Returns all fields with their values."},
-	{name: "hkeys", arity: 2, flags: readOnly, keys: oneKey, run: listElements(store.Hash, (*resp.Writer).Array, elementName),
-		syntax: "key", summary: "Returns all fields."},
-	{name: "hvals", arity: 2, flags: readOnly, keys: oneKey, run: listElements(store.Hash, (*resp.Writer).Array, fieldValue),
-		syntax: "key", summary: "Returns the values of all fields."},
-	{name: "hdel", arity: -3, flags: write | fast, keys: oneKey, run: removeElements(store.Hash),
-		syntax: "key field [field ...]", summary: "Deletes fields."},
-	{name: "hlen", arity: 2, flags: readOnly | fast, keys: oneKey, run: countElements(store.Hash),
-		syntax: "key", summary: "Counts the fields."},
-	{name: "hexists", arity: 3, flags: readOnly | fast, keys: oneKey, run: lookUpOne(store.Hash, presence),
-		syntax: "key field", summary: "Tells whether a field exists."},
-	{name: "hstrlen", arity: 3, flags: readOnly | fast, keys: oneKey, run: lookUpOne(store.Hash, fieldLength),
-		syntax: "key field", summary: "Returns the length of a field's value."},
-	{name: "hincrby", arity: 4, flags: write | denyOOM | fast, keys: oneKey, run: hincrBy,
-		syntax: "key field increment", summary: "Adds to the integer in a field."},
-	{name: "hincrbyfloat", arity: 4, flags: write | denyOOM | fast, keys: oneKey, run: hincrByFloat,
-		syntax: "key field increment", summary: "Adds to the decimal number in a field."},
-	{name: "hscan", arity: -3, flags: readOnly, keys: oneKey, run: scanElements(store.Hash),
-		syntax: "key cursor [MATCH pattern] [COUNT count] [NOVALUES]", summary: "Returns some fields and the cursor for the next."},
+// Hashes is the family of HSET.
+var Hashes = exec.Family{Title: "Hashes", Group: "hash", Category: "hash", Rows: []exec.Row{
+	{Name: "hset", Arity: -4, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: hset,
+		Syntax: "key field value [field value ...]", Summary: "Stores fields, and counts the new ones."},
+	{Name: "hmset", Arity: -4, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: hmset,
+		Syntax: "key field value [field value ...]", Summary: "Stores fields."},
+	{Name: "hsetnx", Arity: 4, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: hsetIfAbsent,
+		Syntax: "key field value", Summary: "Stores a field unless it exists."},
+	{Name: "hget", Arity: 3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: lookUpOne(store.Hash, fieldValue),
+		Syntax: "key field", Summary: "Returns the value of a field."},
+	{Name: "hmget", Arity: -3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: lookUpMany(store.Hash, fieldValue),
+		Syntax: "key field [field ...]", Summary: "Returns the values of several fields."},
+	{Name: "hgetall", Arity: 2, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: listElements(store.Hash, (*resp.Writer).Map, elementName, fieldValue),
+		Syntax: "key", Summary: "Returns all fields with their values."},
+	{Name: "hkeys", Arity: 2, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: listElements(store.Hash, (*resp.Writer).Array, elementName),
+		Syntax: "key", Summary: "Returns all fields."},
+	{Name: "hvals", Arity: 2, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: listElements(store.Hash, (*resp.Writer).Array, fieldValue),
+		Syntax: "key", Summary: "Returns the values of all fields."},
+	{Name: "hdel", Arity: -3, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: removeElements(store.Hash),
+		Syntax: "key field [field ...]", Summary: "Deletes fields."},
+	{Name: "hlen", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: countElements(store.Hash),
+		Syntax: "key", Summary: "Counts the fields."},
+	{Name: "hexists", Arity: 3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: lookUpOne(store.Hash, presence),
+		Syntax: "key field", Summary: "Tells whether a field exists."},
+	{Name: "hstrlen", Arity: 3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: lookUpOne(store.Hash, fieldLength),
+		Syntax: "key field", Summary: "Returns the length of a field's value."},
+	{Name: "hincrby", Arity: 4, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: hincrBy,
+		Syntax: "key field increment", Summary: "Adds to the integer in a field."},
+	{Name: "hincrbyfloat", Arity: 4, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: hincrByFloat,
+		Syntax: "key field increment", Summary: "Adds to the decimal number in a field."},
+	{Name: "hscan", Arity: -3, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: scanElements(store.Hash),
+		Syntax: "key cursor [MATCH pattern] [COUNT count] [NOVALUES]", Summary: "Returns some fields and the cursor for the next."},
 }}
 
 func fieldValue(w *resp.Writer, e collection.Element, found bool) error {
@@ -53,7 +56,7 @@ func fieldLength(w *resp.Writer, e collection.Element, _ bool) error {
 	return w.Int(int64(len(e.Value)))
 }
 
-func hset(c *Call) error {
+func hset(c *exec.Call) error {
 	added, err := setFields(c)
 	if err != nil {
 		return err
@@ -61,16 +64,16 @@ func hset(c *Call) error {
 	return c.Reply.Int(added)
 }
 
-func hmset(c *Call) error {
+func hmset(c *exec.Call) error {
 	if _, err := setFields(c); err != nil {
 		return err
 	}
 	return c.Reply.OK()
 }
 
-func setFields(c *Call) (added int64, err error) {
+func setFields(c *exec.Call) (added int64, err error) {
 	if len(c.Args)%2 == 0 {
-		return 0, c.command.errArity()
+		return 0, c.Row.ErrArity()
 	}
 	hash, err := c.Key(0).Collection(store.Hash)
 	if err != nil {
@@ -84,7 +87,7 @@ func setFields(c *Call) (added int64, err error) {
 	return added, nil
 }
 
-func hsetIfAbsent(c *Call) error {
+func hsetIfAbsent(c *exec.Call) error {
 	hash, err := c.Key(0).Collection(store.Hash)
 	if err != nil {
 		return err
@@ -94,18 +97,18 @@ func hsetIfAbsent(c *Call) error {
 }
 
 // fieldNumber returns the call's hash, and the text of the number in its field.
-func fieldNumber(c *Call) (hash store.Collection, text []byte, err error) {
+func fieldNumber(c *exec.Call) (hash store.Collection, text []byte, err error) {
 	if hash, err = c.Key(0).Collection(store.Hash); err != nil {
 		return hash, nil, err
 	}
 	if e, found := hash.Get(c.Arg(1)); found {
 		return hash, e.Value, nil
 	}
-	return hash, append(c.digits[:0], '0'), nil
+	return hash, append(c.Scratch(), '0'), nil
 }
 
-func hincrBy(c *Call) error {
-	increment, err := parseInt(c.Arg(2))
+func hincrBy(c *exec.Call) error {
+	increment, err := parse.Int(c.Arg(2))
 	if err != nil {
 		return err
 	}
@@ -117,14 +120,14 @@ func hincrBy(c *Call) error {
 	if !ok {
 		return errors.New("hash value is not an integer")
 	}
-	if n, err = addChecked(n, increment); err != nil {
+	if n, err = parse.AddChecked(n, increment); err != nil {
 		return err
 	}
-	hash.Put(collection.Element{Name: c.Arg(1), Value: strconv.AppendInt(c.digits[:0], n, 10)})
+	hash.Put(collection.Element{Name: c.Arg(1), Value: strconv.AppendInt(c.Scratch(), n, 10)})
 	return c.Reply.Int(n)
 }
 
-func hincrByFloat(c *Call) error {
+func hincrByFloat(c *exec.Call) error {
 	increment, ok := parseLongDouble(c.Arg(2))
 	if !ok {
 		return errNotFloat

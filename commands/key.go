@@ -2,41 +2,44 @@ package commands
 
 import (
 	"seep/commands/budget"
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/store"
 )
 
-var keyFamily = family{title: "Keys", group: "generic", category: "keyspace", commands: []command{
-	{name: "del", arity: -2, flags: write, keys: allKeys, run: countKeys((*store.Key).Delete),
-		syntax: "key [key ...]", summary: "Deletes keys."},
-	{name: "unlink", arity: -2, flags: write | fast, keys: allKeys, run: countKeys((*store.Key).Delete),
-		syntax: "key [key ...]", summary: "Deletes keys."},
-	{name: "exists", arity: -2, flags: readOnly | fast, keys: allKeys, run: countKeys((*store.Key).Exists),
-		syntax: "key [key ...]", summary: "Counts the keys that exist."},
-	{name: "touch", arity: -2, flags: readOnly | fast, keys: allKeys, run: countKeys((*store.Key).Exists),
-		syntax: "key [key ...]", summary: "Marks keys as used, for eviction, and counts those that exist."},
-	{name: "type", arity: 2, flags: readOnly | fast, keys: oneKey, run: keyType,
-		syntax: "key", summary: "Returns the type of a key."},
-	{name: "rename", arity: 3, flags: write, keys: twoKeys, run: rename,
-		syntax: "key newkey", summary: "Renames a key, over whatever has the new name."},
-	{name: "renamenx", arity: 3, flags: write | fast, keys: twoKeys, run: renameIfAbsent,
-		syntax: "key newkey", summary: "Renames a key unless the new name is taken."},
-	{name: "keys", arity: 2, flags: readOnly | allShards, run: listKeys,
-		syntax: "pattern", summary: "Returns all keys that match a pattern."},
-	{name: "scan", arity: -2, flags: readOnly | allShards, run: scan,
-		syntax: "cursor [MATCH pattern] [COUNT count] [TYPE type]", summary: "Returns some keys and the cursor for the next."},
-	{name: "dbsize", arity: 1, flags: readOnly | allShards, run: dbSize,
-		summary: "Counts the keys of the database."},
-	{name: "flushdb", arity: -1, flags: write | allShards, run: flushDB,
-		syntax: "[ASYNC|SYNC]", summary: "Deletes all keys of the database."},
-	{name: "flushall", arity: -1, flags: write | allShards, run: flushAll,
-		syntax: "[ASYNC|SYNC]", summary: "Deletes all keys."},
+// Keys is the family of DEL.
+var Keys = exec.Family{Title: "Keys", Group: "generic", Category: "keyspace", Rows: []exec.Row{
+	{Name: "del", Arity: -2, Flags: exec.Write, Keys: exec.AllKeys, Spread: exec.EachKey, Merge: exec.Sum, Run: countKeys((*store.Key).Delete),
+		Syntax: "key [key ...]", Summary: "Deletes keys."},
+	{Name: "unlink", Arity: -2, Flags: exec.Write | exec.Fast, Keys: exec.AllKeys, Spread: exec.EachKey, Merge: exec.Sum, Run: countKeys((*store.Key).Delete),
+		Syntax: "key [key ...]", Summary: "Deletes keys."},
+	{Name: "exists", Arity: -2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.AllKeys, Spread: exec.EachKey, Merge: exec.Sum, Run: countKeys((*store.Key).Exists),
+		Syntax: "key [key ...]", Summary: "Counts the keys that exist."},
+	{Name: "touch", Arity: -2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.AllKeys, Spread: exec.EachKey, Merge: exec.Sum, Run: countKeys((*store.Key).Exists),
+		Syntax: "key [key ...]", Summary: "Marks keys as used, for eviction, and counts those that exist."},
+	{Name: "type", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: keyType,
+		Syntax: "key", Summary: "Returns the type of a key."},
+	{Name: "rename", Arity: 3, Flags: exec.Write, Keys: exec.TwoKeys, Run: rename,
+		Syntax: "key newkey", Summary: "Renames a key, over whatever has the new name."},
+	{Name: "renamenx", Arity: 3, Flags: exec.Write | exec.Fast, Keys: exec.TwoKeys, Run: renameIfAbsent,
+		Syntax: "key newkey", Summary: "Renames a key unless the new name is taken."},
+	{Name: "keys", Arity: 2, Flags: exec.ReadOnly | exec.AllShards, Spread: exec.EveryGroup, Merge: exec.Join, Run: listKeys,
+		Syntax: "pattern", Summary: "Returns all keys that match a pattern."},
+	{Name: "scan", Arity: -2, Flags: exec.ReadOnly | exec.AllShards, Spread: exec.EveryGroup, Across: scanGroups, Run: scan,
+		Syntax: "cursor [MATCH pattern] [COUNT count] [TYPE type]", Summary: "Returns some keys and the cursor for the next."},
+	{Name: "dbsize", Arity: 1, Flags: exec.ReadOnly | exec.AllShards, Spread: exec.EveryGroup, Merge: exec.Sum, Run: dbSize,
+		Summary: "Counts the keys of the database."},
+	{Name: "flushdb", Arity: -1, Flags: exec.Write | exec.AllShards, Spread: exec.EveryGroup, Run: flushDB,
+		Syntax: "[ASYNC|SYNC]", Summary: "Deletes all keys of the database."},
+	{Name: "flushall", Arity: -1, Flags: exec.Write | exec.AllShards, Spread: exec.EveryGroup, Run: flushAll,
+		Syntax: "[ASYNC|SYNC]", Summary: "Deletes all keys."},
 }}
 
 // countKeys returns a handler that replies with the number of keys for which do is true.
-func countKeys(do func(*store.Key) bool) func(*Call) error {
-	return func(c *Call) error {
+func countKeys(do func(*store.Key) bool) exec.Handler {
+	return func(c *exec.Call) error {
 		var n int64
-		for _, key := range c.keys {
+		for _, key := range c.Keys {
 			if do(key) {
 				n++
 			}
@@ -45,19 +48,19 @@ func countKeys(do func(*store.Key) bool) func(*Call) error {
 	}
 }
 
-func keyType(c *Call) error { return c.Reply.Status(c.Key(0).Kind().String()) }
+func keyType(c *exec.Call) error { return c.Reply.Status(c.Key(0).Kind().String()) }
 
-func rename(c *Call) error {
+func rename(c *exec.Call) error {
 	if !c.Key(0).Exists() {
-		return errNoSuchKey
+		return parse.ErrNoSuchKey
 	}
 	c.Key(0).Rename(c.Key(1))
 	return c.Reply.OK()
 }
 
-func renameIfAbsent(c *Call) error {
+func renameIfAbsent(c *exec.Call) error {
 	if !c.Key(0).Exists() {
-		return errNoSuchKey
+		return parse.ErrNoSuchKey
 	}
 	absent := !c.Key(1).Exists()
 	if absent {
@@ -66,14 +69,14 @@ func renameIfAbsent(c *Call) error {
 	return c.Reply.Flag(absent)
 }
 
-func dbSize(c *Call) error {
+func dbSize(c *exec.Call) error {
 	var size store.Size
 	for shard := range store.Shards {
 		before := size
-		err := c.inShard(shard, func() {
-			c.Tx.Settle(shard, c.session.db)
+		err := c.InShard(shard, func() {
+			c.Tx.Settle(shard, c.DB())
 			size = before // it may run again
-			c.Tx.AddSize(&size, shard, c.session.db)
+			c.Tx.AddSize(&size, shard, c.DB())
 		})
 		if err != nil {
 			return err
@@ -82,25 +85,25 @@ func dbSize(c *Call) error {
 	return c.Reply.Int(int64(size.Keys))
 }
 
-func flushDB(c *Call) error  { return flush(c, c.session.db, c.session.db+1) }
-func flushAll(c *Call) error { return flush(c, 0, store.Databases) }
+func flushDB(c *exec.Call) error  { return flush(c, c.DB(), c.DB()+1) }
+func flushAll(c *exec.Call) error { return flush(c, 0, store.Databases) }
 
-func flush(c *Call, from, to int) error {
-	if !atMostFlushMode(c.Args) {
-		return errSyntax
+func flush(c *exec.Call, from, to int) error {
+	if !parse.AtMostFlushMode(c.Args) {
+		return parse.ErrSyntax
 	}
 	before, _ := c.Tx.Pending()
-	err := c.inAllShards(func() {
+	err := c.InAllShards(func() {
 		for db := from; db < to; db++ {
 			c.Tx.Flush(db)
 		}
 	})
-	if err == nil && c.session.depth > 0 {
+	if err == nil && c.Nested() {
 		// Each change is a shard's table, which stays until the transaction ends
 		// and takes this much if it has only one key.
 		const tableBytes = 10 << 10
 		after, _ := c.Tx.Pending()
-		err = c.memory().Add(budget.Flushed, (after-before)*tableBytes)
+		err = c.Memory().Add(budget.Flushed, (after-before)*tableBytes)
 	}
 	if err != nil {
 		return err

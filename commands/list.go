@@ -7,38 +7,41 @@ import (
 	"math"
 	"slices"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/store"
 )
 
-var listFamily = family{title: "Lists", group: "list", category: "list", commands: []command{
-	{name: "lpush", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: push(front),
-		syntax: "key element [element ...]", summary: "Adds elements to the front, one after another."},
-	{name: "rpush", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: push(back),
-		syntax: "key element [element ...]", summary: "Adds elements to the back."},
-	{name: "lpushx", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: pushIfExists(front),
-		syntax: "key element [element ...]", summary: "Adds elements to the front of a list that exists."},
-	{name: "rpushx", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: pushIfExists(back),
-		syntax: "key element [element ...]", summary: "Adds elements to the back of a list that exists."},
-	{name: "lpop", arity: -2, flags: write | fast, keys: oneKey, run: pop(front),
-		syntax: "key [count]", summary: "Removes the first elements, and returns them."},
-	{name: "rpop", arity: -2, flags: write | fast, keys: oneKey, run: pop(back),
-		syntax: "key [count]", summary: "Removes the last elements, and returns them."},
-	{name: "llen", arity: 2, flags: readOnly | fast, keys: oneKey, run: countElements(store.List),
-		syntax: "key", summary: "Counts the elements."},
-	{name: "lindex", arity: 3, flags: readOnly, keys: oneKey, run: lindex,
-		syntax: "key index", summary: "Returns the element at an index."},
-	{name: "lset", arity: 4, flags: write | denyOOM, keys: oneKey, run: lset,
-		syntax: "key index element", summary: "Replaces the element at an index."},
-	{name: "lrange", arity: 4, flags: readOnly, keys: oneKey, run: lrange,
-		syntax: "key start stop", summary: "Returns a range of elements."},
-	{name: "ltrim", arity: 4, flags: write, keys: oneKey, run: ltrim,
-		syntax: "key start stop", summary: "Removes all but a range of elements."},
-	{name: "lrem", arity: 4, flags: write, keys: oneKey, run: lrem,
-		syntax: "key count element", summary: "Removes elements that are equal to the one given."},
+// Lists is the family of LPUSH.
+var Lists = exec.Family{Title: "Lists", Group: "list", Category: "list", Rows: []exec.Row{
+	{Name: "lpush", Arity: -3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: push(front),
+		Syntax: "key element [element ...]", Summary: "Adds elements to the front, one after another."},
+	{Name: "rpush", Arity: -3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: push(back),
+		Syntax: "key element [element ...]", Summary: "Adds elements to the back."},
+	{Name: "lpushx", Arity: -3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: pushIfExists(front),
+		Syntax: "key element [element ...]", Summary: "Adds elements to the front of a list that exists."},
+	{Name: "rpushx", Arity: -3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: pushIfExists(back),
+		Syntax: "key element [element ...]", Summary: "Adds elements to the back of a list that exists."},
+	{Name: "lpop", Arity: -2, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: pop(front),
+		Syntax: "key [count]", Summary: "Removes the first elements, and returns them."},
+	{Name: "rpop", Arity: -2, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: pop(back),
+		Syntax: "key [count]", Summary: "Removes the last elements, and returns them."},
+	{Name: "llen", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: countElements(store.List),
+		Syntax: "key", Summary: "Counts the elements."},
+	{Name: "lindex", Arity: 3, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: lindex,
+		Syntax: "key index", Summary: "Returns the element at an index."},
+	{Name: "lset", Arity: 4, Flags: exec.Write | exec.DenyOOM, Keys: exec.OneKey, Run: lset,
+		Syntax: "key index element", Summary: "Replaces the element at an index."},
+	{Name: "lrange", Arity: 4, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: lrange,
+		Syntax: "key start stop", Summary: "Returns a range of elements."},
+	{Name: "ltrim", Arity: 4, Flags: exec.Write, Keys: exec.OneKey, Run: ltrim,
+		Syntax: "key start stop", Summary: "Removes all but a range of elements."},
+	{Name: "lrem", Arity: 4, Flags: exec.Write, Keys: exec.OneKey, Run: lrem,
+		Syntax: "key count element", Summary: "Removes elements that are equal to the one given."},
 }}
 
-func push(end side) func(*Call) error {
-	return func(c *Call) error {
+func push(end side) exec.Handler {
+	return func(c *exec.Call) error {
 		list, err := c.Key(0).Collection(store.List)
 		if err != nil {
 			return err
@@ -54,9 +57,9 @@ func push(end side) func(*Call) error {
 	}
 }
 
-func pushIfExists(end side) func(*Call) error {
+func pushIfExists(end side) exec.Handler {
 	add := push(end)
-	return func(c *Call) error {
+	return func(c *exec.Call) error {
 		if !c.Key(0).Exists() {
 			return c.Reply.Int(0)
 		}
@@ -64,10 +67,10 @@ func pushIfExists(end side) func(*Call) error {
 	}
 }
 
-func pop(end side) func(*Call) error {
-	return func(c *Call) error {
+func pop(end side) exec.Handler {
+	return func(c *exec.Call) error {
 		if len(c.Args) > 2 {
-			return c.command.errArity()
+			return c.Row.ErrArity()
 		}
 		count, counted, err := parsePopCount(c)
 		if err != nil {
@@ -92,11 +95,11 @@ func pop(end side) func(*Call) error {
 }
 
 // listIndex returns the call's list and the index that it names, or -1 if there is no such element.
-func listIndex(c *Call) (list store.Collection, index int, err error) {
+func listIndex(c *exec.Call) (list store.Collection, index int, err error) {
 	if list, err = c.Key(0).Collection(store.List); err != nil || list.Empty() {
 		return list, -1, err
 	}
-	n, err := parseInt(c.Arg(1))
+	n, err := parse.Int(c.Arg(1))
 	size := int64(list.Len())
 	if n < -size || n >= size {
 		return list, -1, err
@@ -104,7 +107,7 @@ func listIndex(c *Call) (list store.Collection, index int, err error) {
 	return list, int((n + size) % size), err
 }
 
-func lindex(c *Call) error {
+func lindex(c *exec.Call) error {
 	list, index, err := listIndex(c)
 	switch {
 	case err != nil:
@@ -115,13 +118,13 @@ func lindex(c *Call) error {
 	return c.Reply.Bulk(list.At(index).Name)
 }
 
-func lset(c *Call) error {
+func lset(c *exec.Call) error {
 	list, index, err := listIndex(c)
 	switch {
 	case err != nil:
 		return err
 	case list.Empty():
-		return errNoSuchKey
+		return parse.ErrNoSuchKey
 	case index < 0:
 		return errors.New("index out of range")
 	}
@@ -130,7 +133,7 @@ func lset(c *Call) error {
 }
 
 // listRun returns the call's list and the run of its elements that the call names.
-func listRun(c *Call) (list store.Collection, from, to int, err error) {
+func listRun(c *exec.Call) (list store.Collection, from, to int, err error) {
 	r, err := parseIndexRange(c.Arg(1), c.Arg(2))
 	if err == nil {
 		list, err = c.Key(0).Collection(store.List)
@@ -139,7 +142,7 @@ func listRun(c *Call) (list store.Collection, from, to int, err error) {
 	return list, from, to, err
 }
 
-func lrange(c *Call) error {
+func lrange(c *exec.Call) error {
 	list, from, to, err := listRun(c)
 	if err != nil {
 		return err
@@ -149,7 +152,7 @@ func lrange(c *Call) error {
 	return nil
 }
 
-func ltrim(c *Call) error {
+func ltrim(c *exec.Call) error {
 	list, from, to, err := listRun(c)
 	if err != nil {
 		return err
@@ -159,8 +162,8 @@ func ltrim(c *Call) error {
 	return c.Reply.OK()
 }
 
-func lrem(c *Call) error {
-	count, err := parseInt(c.Arg(1))
+func lrem(c *exec.Call) error {
+	count, err := parse.Int(c.Arg(1))
 	if err != nil {
 		return err
 	}
@@ -176,7 +179,7 @@ func lrem(c *Call) error {
 		slices.Reverse(runs) // so that removing one does not move the next
 	}
 	for _, r := range runs {
-		if err := c.work(removalWork); err != nil {
+		if err := c.Work(removalWork); err != nil {
 			return err
 		}
 		list.Replace(r.from, r.to)

@@ -3,6 +3,8 @@ package commands
 import (
 	"fmt"
 	"time"
+
+	"seep/commands/parse"
 )
 
 // maxPeriod is ten years, leap days included.
@@ -30,7 +32,7 @@ func parsePeriod(arg []byte, what string) (time.Duration, error) {
 	}
 	if !valid || period <= 0 || period > maxPeriod {
 		return 0, fmt.Errorf("%s must be from 0.001 to %d seconds (ten years), with at most three decimals, not '%s'",
-			what, maxPeriod/time.Second, quoted(arg, maxQuoted))
+			what, maxPeriod/time.Second, parse.Quoted(arg))
 	}
 	return period, nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/limiter"
 )
 
@@ -21,7 +23,7 @@ var (
 	errBurstNotGCRA = errors.New("BURST needs ALGO GCRA")
 )
 
-var ruleKeys = keySpec{first: 1, last: 1, step: 1, find: findRules}
+var ruleKeys = exec.KeySpec{First: 1, Last: 1, Step: 1, Find: findRules}
 
 // findRules appends the position of each rule's key, or none if there are too
 // many. A word is AND only where an option could start, so a key may be named so.
@@ -32,35 +34,37 @@ func findRules(dst []int, args [][]byte) []int {
 			return dst[:before]
 		}
 		dst = append(dst, i)
-		for i += ruleWords; i < len(args) && !is(args[i], "and"); {
+		for i += ruleWords; i < len(args) && !parse.Is(args[i], "and"); {
 			i += 2
 		}
 	}
 	return dst
 }
 
-// parseRules returns a ruling for each of a call's keys, with only its rule
-// set. They are good until the session's next call.
-func parseRules(c *Call) ([]ruling, error) {
-	n := len(c.keys)
-	if n == 0 {
-		return nil, errTooManyRules
+// parseRules sets the check of a ruling for each of a call's keys.
+func parseRules(c *exec.Call, rulings []ruling) error {
+	if len(rulings) == 0 {
+		return errTooManyRules
 	}
-	rulings := c.session.roomForRulings(n)
-	for i, position := range c.positions {
+	for i, position := range c.Positions {
 		// A position counts the command's name, and an index in Args does not.
 		words := c.Args[position-1:]
-		if i+1 < n {
-			words = words[:c.positions[i+1]-position-1]
+		if i+1 < len(rulings) {
+			words = words[:c.Positions[i+1]-position-1]
 		}
+		rulings[i].Key = words[0]
 		if err := parseRule(&rulings[i].Rule, words); err != nil {
-			return nil, err
+			return err
 		}
-		if slices.ContainsFunc(c.keys[:i], c.Key(i).Is) {
-			return nil, fmt.Errorf("the key '%s' is named twice; each rule needs a key of its own", quoted(words[0], maxQuoted))
+		if slices.ContainsFunc(c.Keys[:i], c.Key(i).Is) {
+			return errNamedTwice(words[0])
 		}
 	}
-	return rulings, nil
+	return nil
+}
+
+func errNamedTwice(key []byte) error {
+	return fmt.Errorf("the key '%s' is named twice; each rule needs a key of its own", parse.Quoted(key))
 }
 
 func parseRule(r *limiter.Rule, words [][]byte) (err error) {
@@ -68,7 +72,7 @@ func parseRule(r *limiter.Rule, words [][]byte) (err error) {
 		return errShortRule
 	}
 	*r = limiter.Rule{Cost: 1}
-	if r.Limit, err = parseAtLeast(1, words[1], "the limit"); err != nil {
+	if r.Limit, err = parse.AtLeast(1, words[1], "the limit"); err != nil {
 		return err
 	}
 	if r.Period, err = parsePeriod(words[2], "the period"); err != nil {
@@ -76,22 +80,22 @@ func parseRule(r *limiter.Rule, words [][]byte) (err error) {
 	}
 	for options := words[ruleWords:]; len(options) > 0; options = options[2:] {
 		switch name := options[0]; {
-		case is(name, "and"):
+		case parse.Is(name, "and"):
 			return errShortRule
-		case is(name, "algo"):
-			if err = checkOption(options); err == nil {
+		case parse.Is(name, "algo"):
+			if err = parse.CheckOption(options); err == nil {
 				r.Algorithm, err = parseAlgorithm(options[1])
 			}
-		case is(name, "cost"):
-			if err = checkOption(options); err == nil {
-				r.Cost, err = parseAtLeast(0, options[1], "COST")
+		case parse.Is(name, "cost"):
+			if err = parse.CheckOption(options); err == nil {
+				r.Cost, err = parse.AtLeast(0, options[1], "COST")
 			}
-		case is(name, "burst"):
-			if err = checkOption(options); err == nil {
-				r.Burst, err = parseAtLeast(1, options[1], "BURST")
+		case parse.Is(name, "burst"):
+			if err = parse.CheckOption(options); err == nil {
+				r.Burst, err = parse.AtLeast(1, options[1], "BURST")
 			}
 		default:
-			err = errUnknownOption(name, "ALGO, COST, BURST or AND")
+			err = parse.ErrUnknownOption(name, "ALGO, COST, BURST or AND")
 		}
 		if err != nil {
 			return err
@@ -107,9 +111,9 @@ func parseRule(r *limiter.Rule, words [][]byte) (err error) {
 
 func parseAlgorithm(arg []byte) (limiter.Algorithm, error) {
 	for a := range limiter.Algorithms {
-		if is(arg, a.String()) {
+		if parse.Is(arg, a.String()) {
 			return a, nil
 		}
 	}
-	return 0, fmt.Errorf("ALGO must be LEAKY, SLIDING, FIXED or GCRA, not '%s'", quoted(arg, maxQuoted))
+	return 0, fmt.Errorf("ALGO must be LEAKY, SLIDING, FIXED or GCRA, not '%s'", parse.Quoted(arg))
 }

@@ -3,63 +3,33 @@ package commands
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
-	"net"
 	"strings"
 	"testing"
-	"time"
 
-	"seep/cluster"
+	"seep/commands/exec"
 	"seep/internal/clock"
-	"seep/internal/config"
 	"seep/internal/resp"
 	"seep/internal/traffic"
 	"seep/limiter"
 	"seep/store"
 )
 
-// rateSession returns a session on an engine that has no socket and no log.
-func rateSession(t testing.TB, source clock.Source) *Session {
-	settings, _, err := config.Load(nil, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	o := Options{Memory: new(store.Memory), Settings: config.NewLive(settings), Clock: source, Logger: slog.Default()}
-	keys := store.New(store.Options{Clock: clock.New(source), Memory: o.Memory})
-	t.Cleanup(keys.Close)
-	o.Topology = &cluster.Lone{Store: keys}
-	s, err := New(o).Open(Peer{Remote: new(net.TCPAddr), Nearby: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
-}
-
-func stillClock() clock.Source { return clock.NewManual(time.Unix(1_800_000_000, 0)) }
-
-func (s *Session) say(requests ...string) string {
-	for _, request := range requests {
-		s.Execute(bytes.Split([]byte(request), []byte(" ")))
-	}
-	return string(s.Replies())
-}
-
 func TestOnlyCommittedDecisionsAreCounted(t *testing.T) {
-	s := rateSession(t, stillClock())
+	s := newRig(t, stillClock())
 	// DBSIZE needs shards that the script does not hold, so the script runs twice.
 	s.say("EVAL redis.call('RATE.TAKE',KEYS[1],1,60);return(redis.call('DBSIZE')) 1 k", "RATE.TAKE k 1 60", "RATE.PEEK k 1 60")
 	s.say("RATE.TAKE a 9 60 AND b 1 60 ALGO FIXED", "CL.THROTTLE c 0 1 1")
 
 	s.say("SET ballast " + strings.Repeat("x", 1000))
-	s.engine.Memory.SetLimit(1, store.NoEviction)
+	s.node.Memory.SetLimit(1, store.NoEviction)
 	if got := s.say("RATE.TAKE new 1 60", "MULTI", "RATE.TAKE k 1 60", "RATE.TAKE new 1 60", "EXEC"); strings.Count(got, "-OOM") != 2 {
 		t.Fatalf("with no memory left: %q", got)
 	}
 
-	got := fmt.Sprint(s.engine.Traffic.Top(traffic.ByHits))
+	got := fmt.Sprint(s.node.Traffic.Top(traffic.ByHits))
 	for a := range limiter.Algorithms {
-		allowed, denied := s.engine.Traffic.Decisions(a)
+		allowed, denied := s.node.Traffic.Decisions(a)
 		got += fmt.Sprintf(" %s %d/%d", a, allowed, denied)
 	}
 	if want := "[{0 k 2 1} {0 a 1 0} {0 b 1 0} {0 c 1 0}] leaky 1/1 sliding 0/0 fixed 1/0 gcra 1/0"; got != want {
@@ -68,13 +38,13 @@ func TestOnlyCommittedDecisionsAreCounted(t *testing.T) {
 }
 
 func TestDecisionsAllocateNothing(t *testing.T) {
-	s := rateSession(t, stillClock())
+	s := newRig(t, stillClock())
 	for _, request := range []string{
 		"RATE.TAKE l 50 60 AND s 50 60 ALGO SLIDING AND f 50 60 ALGO FIXED AND g 50 60 ALGO GCRA BURST 70 COST 1",
 		"RATE.MEASURE m 60", "CL.THROTTLE c 50 1 60", "INCREX i UBOUND 50 EX 60 ENX",
 	} {
 		args := bytes.Fields([]byte(request))
-		if n := testing.AllocsPerRun(100, func() { s.Execute(args); s.Replies() }); n > 0 {
+		if n := testing.AllocsPerRun(100, func() { s.execute(args); s.Replies() }); n > 0 {
 			t.Errorf("%s: %v allocations", request, n)
 		}
 	}
@@ -88,14 +58,14 @@ func FuzzRateCommandsChargeNothingOnAnError(f *testing.F) {
 	} {
 		f.Add(uint8(i), args)
 	}
-	s := rateSession(f, stillClock())
+	s := newRig(f, stillClock())
 	f.Fuzz(func(t *testing.T, name uint8, args string) {
 		s.say("FLUSHALL")
 		for range 2 {
-			before := s.engine.lone.Changes()
+			before := s.store.Changes()
 			reply := s.say(names[int(name)%len(names)] + " " + args)
-			if strings.Contains(reply, resp.ErrorText(errInternal)) || reply[0] == '-' && s.engine.lone.Changes() != before {
-				t.Fatalf("got %q, and %d changes", reply, s.engine.lone.Changes()-before)
+			if strings.Contains(reply, resp.ErrorText(exec.ErrInternal)) || reply[0] == '-' && s.store.Changes() != before {
+				t.Fatalf("got %q, and %d changes", reply, s.store.Changes()-before)
 			}
 		}
 	})
@@ -105,13 +75,13 @@ func FuzzRateCommandsChargeNothingOnAnError(f *testing.F) {
 func BenchmarkTake(b *testing.B) {
 	for a := range limiter.Algorithms {
 		b.Run(a.String(), func(b *testing.B) {
-			s := rateSession(b, clock.System)
+			s := newRig(b, clock.System)
 			args := bytes.Fields([]byte("RATE.TAKE key 1000000 31536000 ALGO " + a.String()))
 			args[1] = make([]byte, 24)
 			for i := 0; b.Loop(); i++ {
 				key := rand.Uint32N(1 << 20)
 				args[1][0], args[1][1], args[1][2] = byte(key), byte(key>>8), byte(key>>16)
-				if s.Execute(args); i%16 == 15 {
+				if s.execute(args); i%16 == 15 {
 					s.Replies()
 				}
 			}

@@ -5,9 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 
 	"seep/commands/budget"
+	"seep/commands/exec"
+	"seep/commands/parse"
+	"seep/internal/glob"
 	"seep/internal/resp"
 	"seep/store"
 )
@@ -23,28 +27,28 @@ type scanOptions struct {
 func (o *scanOptions) parse(args [][]byte, of store.Kind) error {
 	for o.count = 10; len(args) > 0; {
 		switch {
-		case is(args[0], "novalues") && of != store.Hash:
+		case parse.Is(args[0], "novalues") && of != store.Hash:
 			return errors.New("NOVALUES option can only be used in HSCAN")
-		case is(args[0], "novalues"):
+		case parse.Is(args[0], "novalues"):
 			o.noValues, args = true, args[1:]
 			continue
 		case len(args) < 2:
-			return errSyntax
-		case is(args[0], "match"):
+			return parse.ErrSyntax
+		case parse.Is(args[0], "match"):
 			o.pattern = args[1]
-		case is(args[0], "type") && of == store.None:
+		case parse.Is(args[0], "type") && of == store.None:
 			o.kind = args[1]
-		case is(args[0], "count"):
-			n, err := parseInt(args[1])
+		case parse.Is(args[0], "count"):
+			n, err := parse.Int(args[1])
 			if err != nil {
 				return err
 			}
 			if n < 1 {
-				return errSyntax
+				return parse.ErrSyntax
 			}
 			o.count = int(n)
 		default:
-			return errSyntax
+			return parse.ErrSyntax
 		}
 		args = args[2:]
 	}
@@ -52,16 +56,16 @@ func (o *scanOptions) parse(args [][]byte, of store.Kind) error {
 }
 
 // matches reports whether a name is one that the scan returns.
-func (o *scanOptions) matches(c *Call, name string) (bool, error) {
+func (o *scanOptions) matches(c *exec.Call, name string) (bool, error) {
 	if o.pattern == nil {
 		return true, nil
 	}
-	return glob{o.pattern, c.work}.match(name)
+	return glob.Pattern{Text: o.pattern, Work: c.Work}.Match(name)
 }
 
 // parseCursor is as lenient as C's strtoull, with which Redis reads a cursor.
 func parseCursor(arg []byte) (uint64, error) {
-	digits, negative := bytes.CutPrefix(skipSpace(arg), []byte("-"))
+	digits, negative := bytes.CutPrefix(parse.SkipSpace(arg), []byte("-"))
 	if !negative {
 		digits = bytes.TrimPrefix(digits, []byte("+"))
 	}
@@ -73,18 +77,18 @@ func parseCursor(arg []byte) (uint64, error) {
 }
 
 // scanKeys returns matching keys from the cursor on, and where to go on, or 0.
-func scanKeys(c *Call, cursor store.Cursor, o scanOptions) (names []string, next store.Cursor, err error) {
+func scanKeys(c *exec.Call, cursor store.Cursor, o scanOptions) (names []string, next store.Cursor, err error) {
 	// Patterns can be slow, so they are matched with no shard held.
 	const perVisit, perName = 1024, 32
 	var seen []string
-	memory, held := c.memory(), 0
+	memory, held := c.Memory(), 0
 	for left := o.count; left > 0 && cursor < store.End; {
 		from := cursor
 		seen, cursor = seen[:0], from.NextShard() // in case another node serves this one
-		err = c.inShard(from.Shard(), func() {
+		err = c.InShard(from.Shard(), func() {
 			seen = seen[:0]
-			cursor = c.Tx.Scan(c.session.db, from, min(left, perVisit), func(name []byte, kind store.Kind) {
-				if left--; o.kind == nil || is(o.kind, kind.String()) {
+			cursor = c.Tx.Scan(c.DB(), from, min(left, perVisit), func(name []byte, kind store.Kind) {
+				if left--; o.kind == nil || parse.Is(o.kind, kind.String()) {
 					seen = append(seen, string(name))
 				}
 			})
@@ -109,7 +113,7 @@ func scanKeys(c *Call, cursor store.Cursor, o scanOptions) (names []string, next
 	return names, cursor, nil
 }
 
-func listKeys(c *Call) error {
+func listKeys(c *exec.Call) error {
 	names, _, err := scanKeys(c, 0, scanOptions{pattern: c.Arg(0), count: math.MaxInt})
 	if err != nil {
 		return err
@@ -117,7 +121,7 @@ func listKeys(c *Call) error {
 	return c.Reply.Strings(names...)
 }
 
-func scan(c *Call) error {
+func scan(c *exec.Call) error {
 	cursor, err := parseCursor(c.Arg(0))
 	if err != nil {
 		return err
@@ -131,6 +135,43 @@ func scan(c *Call) error {
 		return err
 	}
 	return writeScan(c.Reply, uint64(next), names)
+}
+
+// scanGroups is SCAN over a cluster. It goes from group to group until it has
+// found enough, or one has more to look at.
+func scanGroups(remote exec.Remote, request resp.Request, w *resp.Writer) error {
+	from, err := parseCursor(request[1])
+	var o scanOptions
+	if err := cmp.Or(err, o.parse(request[2:], store.None)); err != nil {
+		return err
+	}
+	request = slices.Clone(request)
+	var names []string
+	cursor := store.Cursor(from)
+	for cursor < store.End && len(names) < o.count {
+		slot := cursor.Shard() * store.SlotsPerShard
+		request[1] = strconv.AppendUint(nil, uint64(cursor), 10)
+		reply, err := remote.Ask(slot, request)
+		if err != nil {
+			return err
+		}
+		reply.Array()
+		next, err := parseCursor(reply.Bulk())
+		if err != nil {
+			return err
+		}
+		for range reply.Array() {
+			names = append(names, string(reply.Bulk()))
+		}
+		if next != 0 {
+			return writeScan(w, next, names)
+		}
+		cursor = store.ShardStart(remote.GroupEnd(slot) / store.SlotsPerShard)
+	}
+	if cursor >= store.End {
+		cursor = 0
+	}
+	return writeScan(w, uint64(cursor), names)
 }
 
 func writeScan(w *resp.Writer, next uint64, found []string) error {

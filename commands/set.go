@@ -3,31 +3,33 @@ package commands
 import (
 	"math/rand/v2"
 
+	"seep/commands/exec"
 	"seep/internal/resp"
 	"seep/store"
 	"seep/store/collection"
 )
 
-var setFamily = family{title: "Sets", group: "set", category: "set", commands: []command{
-	{name: "sadd", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: sadd,
-		syntax: "key member [member ...]", summary: "Adds members, and counts the new ones."},
-	{name: "srem", arity: -3, flags: write | fast, keys: oneKey, run: removeElements(store.Set),
-		syntax: "key member [member ...]", summary: "Removes members."},
-	{name: "sismember", arity: 3, flags: readOnly | fast, keys: oneKey, run: lookUpOne(store.Set, presence),
-		syntax: "key member", summary: "Tells whether a set has a member."},
-	{name: "smismember", arity: -3, flags: readOnly | fast, keys: oneKey, run: lookUpMany(store.Set, presence),
-		syntax: "key member [member ...]", summary: "Tells which of several members a set has."},
-	{name: "smembers", arity: 2, flags: readOnly, keys: oneKey, run: listElements(store.Set, (*resp.Writer).Set, elementName),
-		syntax: "key", summary: "Returns all members."},
-	{name: "scard", arity: 2, flags: readOnly | fast, keys: oneKey, run: countElements(store.Set),
-		syntax: "key", summary: "Counts the members."},
-	{name: "spop", arity: -2, flags: write | fast, keys: oneKey, run: spop,
-		syntax: "key [count]", summary: "Removes members at random, and returns them."},
-	{name: "sscan", arity: -3, flags: readOnly, keys: oneKey, run: scanElements(store.Set),
-		syntax: "key cursor [MATCH pattern] [COUNT count]", summary: "Returns some members and the cursor for the next."},
+// Sets is the family of SADD.
+var Sets = exec.Family{Title: "Sets", Group: "set", Category: "set", Rows: []exec.Row{
+	{Name: "sadd", Arity: -3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: sadd,
+		Syntax: "key member [member ...]", Summary: "Adds members, and counts the new ones."},
+	{Name: "srem", Arity: -3, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: removeElements(store.Set),
+		Syntax: "key member [member ...]", Summary: "Removes members."},
+	{Name: "sismember", Arity: 3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: lookUpOne(store.Set, presence),
+		Syntax: "key member", Summary: "Tells whether a set has a member."},
+	{Name: "smismember", Arity: -3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: lookUpMany(store.Set, presence),
+		Syntax: "key member [member ...]", Summary: "Tells which of several members a set has."},
+	{Name: "smembers", Arity: 2, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: listElements(store.Set, (*resp.Writer).Set, elementName),
+		Syntax: "key", Summary: "Returns all members."},
+	{Name: "scard", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: countElements(store.Set),
+		Syntax: "key", Summary: "Counts the members."},
+	{Name: "spop", Arity: -2, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: spop,
+		Syntax: "key [count]", Summary: "Removes members at random, and returns them."},
+	{Name: "sscan", Arity: -3, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: scanElements(store.Set),
+		Syntax: "key cursor [MATCH pattern] [COUNT count]", Summary: "Returns some members and the cursor for the next."},
 }}
 
-func sadd(c *Call) error {
+func sadd(c *exec.Call) error {
 	members, err := c.Key(0).Collection(store.Set)
 	if err != nil {
 		return err
@@ -42,7 +44,7 @@ func sadd(c *Call) error {
 	return c.Reply.Int(added)
 }
 
-func spop(c *Call) error {
+func spop(c *exec.Call) error {
 	count, counted, err := parsePopCount(c)
 	if err != nil {
 		return err
@@ -63,7 +65,7 @@ func spop(c *Call) error {
 		return nil
 	}
 	for popped := range count {
-		if err := c.work(removalWork); err != nil {
+		if err := c.Work(removalWork); err != nil {
 			return err
 		}
 		name := members.At(rand.IntN(size - popped)).Name

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/internal/resp"
 	"seep/store"
 	"seep/store/collection"
@@ -11,51 +13,52 @@ import (
 
 const limitSyntax = "[LIMIT offset count]"
 
-var sortedSetFamily = family{title: "Sorted sets", group: "sorted-set", category: "sortedset", commands: []command{
-	{name: "zadd", arity: -4, flags: write | denyOOM | fast, keys: oneKey, run: zadd(zaddOptions{}),
-		syntax: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", summary: "Adds members or changes their scores."},
-	{name: "zincrby", arity: 4, flags: write | denyOOM | fast, keys: oneKey, run: zadd(zaddOptions{incr: true}),
-		syntax: "key increment member", summary: "Adds to the score of a member."},
-	{name: "zcard", arity: 2, flags: readOnly | fast, keys: oneKey, run: countElements(store.SortedSet),
-		syntax: "key", summary: "Counts the members."},
-	{name: "zcount", arity: 4, flags: readOnly | fast, keys: oneKey, run: zcount(byScore),
-		syntax: "key min max", summary: "Counts the members in a range of scores."},
-	{name: "zlexcount", arity: 4, flags: readOnly | fast, keys: oneKey, run: zcount(byName),
-		syntax: "key min max", summary: "Counts the members in a range of names."},
-	{name: "zscore", arity: 3, flags: readOnly | fast, keys: oneKey, run: lookUpOne(store.SortedSet, memberScore),
-		syntax: "key member", summary: "Returns the score of a member."},
-	{name: "zmscore", arity: -3, flags: readOnly | fast, keys: oneKey, run: lookUpMany(store.SortedSet, memberScore),
-		syntax: "key member [member ...]", summary: "Returns the scores of several members."},
-	{name: "zrank", arity: -3, flags: readOnly | fast, keys: oneKey, run: zrank(front),
-		syntax: "key member [WITHSCORE]", summary: "Returns the rank of a member, from the lowest score."},
-	{name: "zrevrank", arity: -3, flags: readOnly | fast, keys: oneKey, run: zrank(back),
-		syntax: "key member [WITHSCORE]", summary: "Returns the rank of a member, from the highest score."},
-	{name: "zrange", arity: -4, flags: readOnly, keys: oneKey, run: zrange(rangeOptions{general: true}),
-		syntax: "key start stop [BYSCORE|BYLEX] [REV] " + limitSyntax + " [WITHSCORES]", summary: "Returns a range of members."},
-	{name: "zrevrange", arity: -4, flags: readOnly, keys: oneKey, run: zrange(rangeOptions{reverse: true}),
-		syntax: "key start stop [WITHSCORES]", summary: "Returns a range of ranks, from the highest score."},
-	{name: "zrangebyscore", arity: -4, flags: readOnly, keys: oneKey, run: zrange(rangeOptions{by: byScore}),
-		syntax: "key min max [WITHSCORES] " + limitSyntax, summary: "Returns the members in a range of scores."},
-	{name: "zrevrangebyscore", arity: -4, flags: readOnly, keys: oneKey, run: zrange(rangeOptions{by: byScore, reverse: true}),
-		syntax: "key max min [WITHSCORES] " + limitSyntax, summary: "Returns the members in a range of scores, highest first."},
-	{name: "zrangebylex", arity: -4, flags: readOnly, keys: oneKey, run: zrange(rangeOptions{by: byName}),
-		syntax: "key min max " + limitSyntax, summary: "Returns the members in a range of names."},
-	{name: "zrevrangebylex", arity: -4, flags: readOnly, keys: oneKey, run: zrange(rangeOptions{by: byName, reverse: true}),
-		syntax: "key max min " + limitSyntax, summary: "Returns the members in a range of names, last first."},
-	{name: "zrem", arity: -3, flags: write | fast, keys: oneKey, run: removeElements(store.SortedSet),
-		syntax: "key member [member ...]", summary: "Removes members."},
-	{name: "zremrangebyscore", arity: 4, flags: write, keys: oneKey, run: zremRange(byScore),
-		syntax: "key min max", summary: "Removes the members in a range of scores."},
-	{name: "zremrangebyrank", arity: 4, flags: write, keys: oneKey, run: zremRange(byRank),
-		syntax: "key start stop", summary: "Removes the members in a range of ranks."},
-	{name: "zremrangebylex", arity: 4, flags: write, keys: oneKey, run: zremRange(byName),
-		syntax: "key min max", summary: "Removes the members in a range of names."},
-	{name: "zpopmin", arity: -2, flags: write | fast, keys: oneKey, run: zpop(front),
-		syntax: "key [count]", summary: "Removes the members with the lowest scores, and returns them."},
-	{name: "zpopmax", arity: -2, flags: write | fast, keys: oneKey, run: zpop(back),
-		syntax: "key [count]", summary: "Removes the members with the highest scores, and returns them."},
-	{name: "zscan", arity: -3, flags: readOnly, keys: oneKey, run: scanElements(store.SortedSet),
-		syntax: "key cursor [MATCH pattern] [COUNT count]", summary: "Returns some members and the cursor for the next."},
+// SortedSets is the family of ZADD.
+var SortedSets = exec.Family{Title: "Sorted sets", Group: "sorted-set", Category: "sortedset", Rows: []exec.Row{
+	{Name: "zadd", Arity: -4, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: zadd(zaddOptions{}),
+		Syntax: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", Summary: "Adds members or changes their scores."},
+	{Name: "zincrby", Arity: 4, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: zadd(zaddOptions{incr: true}),
+		Syntax: "key increment member", Summary: "Adds to the score of a member."},
+	{Name: "zcard", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: countElements(store.SortedSet),
+		Syntax: "key", Summary: "Counts the members."},
+	{Name: "zcount", Arity: 4, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: zcount(byScore),
+		Syntax: "key min max", Summary: "Counts the members in a range of scores."},
+	{Name: "zlexcount", Arity: 4, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: zcount(byName),
+		Syntax: "key min max", Summary: "Counts the members in a range of names."},
+	{Name: "zscore", Arity: 3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: lookUpOne(store.SortedSet, memberScore),
+		Syntax: "key member", Summary: "Returns the score of a member."},
+	{Name: "zmscore", Arity: -3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: lookUpMany(store.SortedSet, memberScore),
+		Syntax: "key member [member ...]", Summary: "Returns the scores of several members."},
+	{Name: "zrank", Arity: -3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: zrank(front),
+		Syntax: "key member [WITHSCORE]", Summary: "Returns the rank of a member, from the lowest score."},
+	{Name: "zrevrank", Arity: -3, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: zrank(back),
+		Syntax: "key member [WITHSCORE]", Summary: "Returns the rank of a member, from the highest score."},
+	{Name: "zrange", Arity: -4, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: zrange(rangeOptions{general: true}),
+		Syntax: "key start stop [BYSCORE|BYLEX] [REV] " + limitSyntax + " [WITHSCORES]", Summary: "Returns a range of members."},
+	{Name: "zrevrange", Arity: -4, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: zrange(rangeOptions{reverse: true}),
+		Syntax: "key start stop [WITHSCORES]", Summary: "Returns a range of ranks, from the highest score."},
+	{Name: "zrangebyscore", Arity: -4, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: zrange(rangeOptions{by: byScore}),
+		Syntax: "key min max [WITHSCORES] " + limitSyntax, Summary: "Returns the members in a range of scores."},
+	{Name: "zrevrangebyscore", Arity: -4, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: zrange(rangeOptions{by: byScore, reverse: true}),
+		Syntax: "key max min [WITHSCORES] " + limitSyntax, Summary: "Returns the members in a range of scores, highest first."},
+	{Name: "zrangebylex", Arity: -4, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: zrange(rangeOptions{by: byName}),
+		Syntax: "key min max " + limitSyntax, Summary: "Returns the members in a range of names."},
+	{Name: "zrevrangebylex", Arity: -4, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: zrange(rangeOptions{by: byName, reverse: true}),
+		Syntax: "key max min " + limitSyntax, Summary: "Returns the members in a range of names, last first."},
+	{Name: "zrem", Arity: -3, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: removeElements(store.SortedSet),
+		Syntax: "key member [member ...]", Summary: "Removes members."},
+	{Name: "zremrangebyscore", Arity: 4, Flags: exec.Write, Keys: exec.OneKey, Run: zremRange(byScore),
+		Syntax: "key min max", Summary: "Removes the members in a range of scores."},
+	{Name: "zremrangebyrank", Arity: 4, Flags: exec.Write, Keys: exec.OneKey, Run: zremRange(byRank),
+		Syntax: "key start stop", Summary: "Removes the members in a range of ranks."},
+	{Name: "zremrangebylex", Arity: 4, Flags: exec.Write, Keys: exec.OneKey, Run: zremRange(byName),
+		Syntax: "key min max", Summary: "Removes the members in a range of names."},
+	{Name: "zpopmin", Arity: -2, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: zpop(front),
+		Syntax: "key [count]", Summary: "Removes the members with the lowest scores, and returns them."},
+	{Name: "zpopmax", Arity: -2, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: zpop(back),
+		Syntax: "key [count]", Summary: "Removes the members with the highest scores, and returns them."},
+	{Name: "zscan", Arity: -3, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: scanElements(store.SortedSet),
+		Syntax: "key cursor [MATCH pattern] [COUNT count]", Summary: "Returns some members and the cursor for the next."},
 }}
 
 func memberScore(w *resp.Writer, e collection.Element, found bool) error {
@@ -74,7 +77,7 @@ func (o *zaddOptions) parse(args [][]byte) (pairs [][]byte, err error) {
 	}
 	switch {
 	case len(args) == 0 || len(args)%2 != 0:
-		return nil, errSyntax
+		return nil, parse.ErrSyntax
 	case o.nx && o.xx:
 		return nil, errors.New("XX and NX options at the same time are not compatible")
 	case o.gt && o.lt || o.nx && (o.gt || o.lt):
@@ -86,8 +89,8 @@ func (o *zaddOptions) parse(args [][]byte) (pairs [][]byte, err error) {
 }
 
 func (o *zaddOptions) set(option []byte) (known bool) {
-	var buf wordBuffer
-	switch string(buf.lower(option)) {
+	var buf parse.WordBuffer
+	switch string(buf.Lower(option)) {
 	case "nx":
 		o.nx = true
 	case "xx":
@@ -118,8 +121,8 @@ func (o *zaddOptions) decide(given, old float64, found bool) (score float64, ok 
 	return score, !refused
 }
 
-func zadd(preset zaddOptions) func(*Call) error {
-	return func(c *Call) error {
+func zadd(preset zaddOptions) exec.Handler {
+	return func(c *exec.Call) error {
 		o := preset
 		pairs, err := o.parse(c.Args[1:])
 		if err != nil {
@@ -137,7 +140,7 @@ func zadd(preset zaddOptions) func(*Call) error {
 	}
 }
 
-func (o *zaddOptions) add(c *Call, scores []float64, pairs [][]byte) error {
+func (o *zaddOptions) add(c *exec.Call, scores []float64, pairs [][]byte) error {
 	members, err := c.Key(0).Collection(store.SortedSet)
 	if err != nil {
 		return err
@@ -162,14 +165,14 @@ func (o *zaddOptions) add(c *Call, scores []float64, pairs [][]byte) error {
 	return c.Reply.Int(counted)
 }
 
-func zrank(from side) func(*Call) error {
-	return func(c *Call) error {
+func zrank(from side) exec.Handler {
+	return func(c *exec.Call) error {
 		withScore := len(c.Args) == 3
 		switch {
 		case len(c.Args) > 3:
-			return c.command.errArity()
-		case withScore && !is(c.Arg(2), "withscore"):
-			return errSyntax
+			return c.Row.ErrArity()
+		case withScore && !parse.Is(c.Arg(2), "withscore"):
+			return parse.ErrSyntax
 		}
 		members, err := c.Key(0).Collection(store.SortedSet)
 		e, found := members.Get(c.Arg(1))
@@ -194,8 +197,8 @@ func zrank(from side) func(*Call) error {
 	}
 }
 
-func zpop(end side) func(*Call) error {
-	return func(c *Call) error {
+func zpop(end side) exec.Handler {
+	return func(c *exec.Call) error {
 		count, counted, err := parsePopCount(c)
 		if err != nil {
 			return err

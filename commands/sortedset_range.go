@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/store"
 	"seep/store/collection"
 )
@@ -18,7 +20,7 @@ const (
 )
 
 // run returns the call's sorted set, and the ranks of its members from low to high.
-func (by rangeKind) run(c *Call, low, high []byte) (members store.Collection, from, to int, err error) {
+func (by rangeKind) run(c *exec.Call, low, high []byte) (members store.Collection, from, to int, err error) {
 	// A bad range is reported before a wrong type, whose collection reads as empty.
 	members, wrongType := c.Key(0).Collection(store.SortedSet)
 	switch by {
@@ -46,7 +48,7 @@ func scoreRank(members *store.Collection, bound []byte, end side) (int, error) {
 	bound, exclusive := bytes.CutPrefix(bound, []byte("("))
 	// Redis reads a bound as a C string, and less strictly than a score.
 	bound, _, _ = bytes.Cut(bound, []byte{0})
-	score, _, ok := parseDouble(skipSpace(bound))
+	score, _, ok := parseDouble(parse.SkipSpace(bound))
 	if !ok && len(bound) > 0 {
 		return 0, errors.New("min or max is not a float")
 	}
@@ -71,8 +73,8 @@ func nameRank(members *store.Collection, bound []byte, end side) (int, error) {
 	}), nil
 }
 
-func zcount(by rangeKind) func(*Call) error {
-	return func(c *Call) error {
+func zcount(by rangeKind) exec.Handler {
+	return func(c *exec.Call) error {
 		_, from, to, err := by.run(c, c.Arg(1), c.Arg(2))
 		if err != nil {
 			return err
@@ -81,8 +83,8 @@ func zcount(by rangeKind) func(*Call) error {
 	}
 }
 
-func zremRange(by rangeKind) func(*Call) error {
-	return func(c *Call) error {
+func zremRange(by rangeKind) exec.Handler {
+	return func(c *exec.Call) error {
 		members, from, to, err := by.run(c, c.Arg(1), c.Arg(2))
 		if err != nil {
 			return err
@@ -103,21 +105,21 @@ type rangeOptions struct {
 func (o *rangeOptions) parse(args [][]byte) (err error) {
 	for o.limit = -1; len(args) > 0 && err == nil; args = args[1:] {
 		switch option := args[0]; {
-		case is(option, "withscores"):
+		case parse.Is(option, "withscores"):
 			o.withScores = true
-		case is(option, "limit") && len(args) > 2:
-			if o.offset, err = parseInt(args[1]); err == nil {
-				o.limit, err = parseInt(args[2])
+		case parse.Is(option, "limit") && len(args) > 2:
+			if o.offset, err = parse.Int(args[1]); err == nil {
+				o.limit, err = parse.Int(args[2])
 			}
 			args = args[2:]
-		case is(option, "rev") && o.general && !o.reverse:
+		case parse.Is(option, "rev") && o.general && !o.reverse:
 			o.reverse = true
-		case is(option, "byscore") && o.general && o.by == byRank:
+		case parse.Is(option, "byscore") && o.general && o.by == byRank:
 			o.by = byScore
-		case is(option, "bylex") && o.general && o.by == byRank:
+		case parse.Is(option, "bylex") && o.general && o.by == byRank:
 			o.by = byName
 		default:
-			err = errSyntax
+			err = parse.ErrSyntax
 		}
 	}
 	switch {
@@ -147,8 +149,8 @@ func (o *rangeOptions) narrow(from, to int) (int, int) {
 	return from + skipped, from + skipped + kept
 }
 
-func zrange(preset rangeOptions) func(*Call) error {
-	return func(c *Call) error {
+func zrange(preset rangeOptions) exec.Handler {
+	return func(c *exec.Call) error {
 		o := preset
 		if err := o.parse(c.Args[3:]); err != nil {
 			return err

@@ -7,64 +7,68 @@ import (
 	"slices"
 	"strconv"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
+	"seep/internal/config"
 	"seep/store"
 )
 
 const expirySyntax = "EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds"
 
-var stringFamily = family{title: "Strings", group: "string", category: "string", commands: []command{
-	{name: "get", arity: 2, flags: readOnly | fast, keys: oneKey, run: get,
-		syntax: "key", summary: "Returns a string."},
-	{name: "set", arity: -3, flags: write | denyOOM | fast, keys: oneKey, run: set,
-		syntax:  "key value [NX|XX|IFEQ ifeq-value|IFNE ifne-value] [GET] [" + expirySyntax + "|KEEPTTL]",
-		summary: "Stores a string, whatever the key held."},
-	{name: "setex", arity: 4, flags: write | denyOOM | fast, keys: oneKey, run: setExpiring(inSeconds),
-		syntax: "key seconds value", summary: "Stores a string that expires."},
-	{name: "psetex", arity: 4, flags: write | denyOOM | fast, keys: oneKey, run: setExpiring(inMillis),
-		syntax: "key milliseconds value", summary: "Stores a string that expires."},
-	{name: "setnx", arity: 3, flags: write | denyOOM | fast, keys: oneKey, run: setIfAllAbsent,
-		syntax: "key value", summary: "Stores a string unless the key exists."},
-	{name: "getex", arity: -2, flags: write | fast, keys: oneKey, run: getEx,
-		syntax: "key [" + expirySyntax + "|PERSIST]", summary: "Returns a string and changes when it expires."},
-	{name: "getdel", arity: 2, flags: write | fast, keys: oneKey, run: getDel,
-		syntax: "key", summary: "Returns a string and deletes it."},
-	{name: "getset", arity: 3, flags: write | denyOOM | fast, keys: oneKey, run: getSet,
-		syntax: "key value", summary: "Stores a string and returns the one before."},
-	{name: "mget", arity: -2, flags: readOnly | fast, keys: allKeys, run: mget,
-		syntax: "key [key ...]", summary: "Returns several strings."},
-	{name: "mset", arity: -3, flags: write | denyOOM, keys: keyPairs, run: mset,
-		syntax: "key value [key value ...]", summary: "Stores several strings at once."},
-	{name: "msetnx", arity: -3, flags: write | denyOOM, keys: keyPairs, run: setIfAllAbsent,
-		syntax: "key value [key value ...]", summary: "Stores several strings if none of the keys exists."},
-	{name: "incr", arity: 2, flags: write | denyOOM | fast, keys: oneKey, run: incr,
-		syntax: "key", summary: "Adds one to an integer."},
-	{name: "decr", arity: 2, flags: write | denyOOM | fast, keys: oneKey, run: decr,
-		syntax: "key", summary: "Takes one from an integer."},
-	{name: "incrby", arity: 3, flags: write | denyOOM | fast, keys: oneKey, run: incrBy,
-		syntax: "key increment", summary: "Adds to an integer."},
-	{name: "decrby", arity: 3, flags: write | denyOOM | fast, keys: oneKey, run: decrBy,
-		syntax: "key decrement", summary: "Takes from an integer."},
-	{name: "incrbyfloat", arity: 3, flags: write | denyOOM | fast, keys: oneKey, run: incrByFloat,
-		syntax: "key increment", summary: "Adds to a decimal number."},
-	{name: "increx", arity: -2, flags: write | denyOOM | fast, keys: oneKey, run: increx,
-		syntax:  "key [BYFLOAT float|BYINT integer] [SATURATE] [LBOUND lowerbound] [UBOUND upperbound] [" + expirySyntax + "|PERSIST] [ENX]",
-		summary: "Adds to a number within bounds, and sets when it expires."},
-	{name: "append", arity: 3, flags: write | denyOOM | fast, keys: oneKey, run: appendString,
-		syntax: "key value", summary: "Adds to the end of a string."},
-	{name: "strlen", arity: 2, flags: readOnly | fast, keys: oneKey, run: strlen,
-		syntax: "key", summary: "Returns the length of a string."},
-	{name: "getrange", arity: 4, flags: readOnly, keys: oneKey, run: getRange,
-		syntax: "key start end", summary: "Returns part of a string."},
-	{name: "setrange", arity: 4, flags: write | denyOOM, keys: oneKey, run: setRange,
-		syntax: "key offset value", summary: "Overwrites part of a string."},
-}}
+// Strings returns the family of SET.
+func Strings(settings *config.Live) exec.Family {
+	w := overwriter{settings}
+	return exec.Family{Title: "Strings", Group: "string", Category: "string", Rows: []exec.Row{
+		{Name: "get", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: get,
+			Syntax: "key", Summary: "Returns a string."},
+		{Name: "set", Arity: -3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: set,
+			Syntax:  "key value [NX|XX|IFEQ ifeq-value|IFNE ifne-value] [GET] [" + expirySyntax + "|KEEPTTL]",
+			Summary: "Stores a string, whatever the key held."},
+		{Name: "setex", Arity: 4, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: setExpiring(inSeconds),
+			Syntax: "key seconds value", Summary: "Stores a string that expires."},
+		{Name: "psetex", Arity: 4, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: setExpiring(inMillis),
+			Syntax: "key milliseconds value", Summary: "Stores a string that expires."},
+		{Name: "setnx", Arity: 3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: setIfAllAbsent,
+			Syntax: "key value", Summary: "Stores a string unless the key exists."},
+		{Name: "getex", Arity: -2, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: getEx,
+			Syntax: "key [" + expirySyntax + "|PERSIST]", Summary: "Returns a string and changes when it expires."},
+		{Name: "getdel", Arity: 2, Flags: exec.Write | exec.Fast, Keys: exec.OneKey, Run: getDel,
+			Syntax: "key", Summary: "Returns a string and deletes it."},
+		{Name: "getset", Arity: 3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: getSet,
+			Syntax: "key value", Summary: "Stores a string and returns the one before."},
+		{Name: "mget", Arity: -2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.AllKeys, Spread: exec.EachKey, Merge: exec.Join, Run: mget,
+			Syntax: "key [key ...]", Summary: "Returns several strings."},
+		{Name: "mset", Arity: -3, Flags: exec.Write | exec.DenyOOM, Keys: exec.KeyPairs, Spread: exec.EachKey, Run: mset,
+			Syntax: "key value [key value ...]", Summary: "Stores several strings at once."},
+		{Name: "msetnx", Arity: -3, Flags: exec.Write | exec.DenyOOM, Keys: exec.KeyPairs, Run: setIfAllAbsent,
+			Syntax: "key value [key value ...]", Summary: "Stores several strings if none of the keys exists."},
+		{Name: "incr", Arity: 2, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: incr,
+			Syntax: "key", Summary: "Adds one to an integer."},
+		{Name: "decr", Arity: 2, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: decr,
+			Syntax: "key", Summary: "Takes one from an integer."},
+		{Name: "incrby", Arity: 3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: incrBy,
+			Syntax: "key increment", Summary: "Adds to an integer."},
+		{Name: "decrby", Arity: 3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: decrBy,
+			Syntax: "key decrement", Summary: "Takes from an integer."},
+		{Name: "incrbyfloat", Arity: 3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: incrByFloat,
+			Syntax: "key increment", Summary: "Adds to a decimal number."},
+		{Name: "increx", Arity: -2, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: increx,
+			Syntax:  "key [BYFLOAT float|BYINT integer] [SATURATE] [LBOUND lowerbound] [UBOUND upperbound] [" + expirySyntax + "|PERSIST] [ENX]",
+			Summary: "Adds to a number within bounds, and sets when it expires."},
+		{Name: "append", Arity: 3, Flags: exec.Write | exec.DenyOOM | exec.Fast, Keys: exec.OneKey, Run: w.append,
+			Syntax: "key value", Summary: "Adds to the end of a string."},
+		{Name: "strlen", Arity: 2, Flags: exec.ReadOnly | exec.Fast, Keys: exec.OneKey, Run: strlen,
+			Syntax: "key", Summary: "Returns the length of a string."},
+		{Name: "getrange", Arity: 4, Flags: exec.ReadOnly, Keys: exec.OneKey, Run: getRange,
+			Syntax: "key start end", Summary: "Returns part of a string."},
+		{Name: "setrange", Arity: 4, Flags: exec.Write | exec.DenyOOM, Keys: exec.OneKey, Run: w.setRange,
+			Syntax: "key offset value", Summary: "Overwrites part of a string."},
+	}}
+}
 
-var (
-	errOverflow      = errors.New("increment or decrement would overflow")
-	errStringTooLong = errors.New("string exceeds maximum allowed size (proto-max-bulk-len)")
-)
+var errStringTooLong = errors.New("string exceeds maximum allowed size (proto-max-bulk-len)")
 
-func get(c *Call) error {
+func get(c *exec.Call) error {
 	value, err := c.Key(0).Get(store.String)
 	if err != nil {
 		return err
@@ -72,7 +76,7 @@ func get(c *Call) error {
 	return c.Reply.BulkOrNull(value)
 }
 
-func getDel(c *Call) error {
+func getDel(c *exec.Call) error {
 	if err := get(c); err != nil {
 		return err
 	}
@@ -80,7 +84,7 @@ func getDel(c *Call) error {
 	return nil
 }
 
-func getSet(c *Call) error {
+func getSet(c *exec.Call) error {
 	if err := get(c); err != nil {
 		return err
 	}
@@ -88,36 +92,36 @@ func getSet(c *Call) error {
 	return nil
 }
 
-func mget(c *Call) error {
-	c.Reply.Array(len(c.keys))
-	for _, key := range c.keys {
+func mget(c *exec.Call) error {
+	c.Reply.Array(len(c.Keys))
+	for _, key := range c.Keys {
 		value, _ := key.Get(store.String) // another kind reads as absent
 		c.Reply.BulkOrNull(value)
 	}
 	return nil
 }
 
-func mset(c *Call) error {
+func mset(c *exec.Call) error {
 	if len(c.Args)%2 != 0 {
-		return c.command.errArity()
+		return c.Row.ErrArity()
 	}
 	setAll(c)
 	return c.Reply.OK()
 }
 
-func setIfAllAbsent(c *Call) error {
+func setIfAllAbsent(c *exec.Call) error {
 	if len(c.Args)%2 != 0 {
-		return c.command.errArity()
+		return c.Row.ErrArity()
 	}
-	absent := !slices.ContainsFunc(c.keys, (*store.Key).Exists)
+	absent := !slices.ContainsFunc(c.Keys, (*store.Key).Exists)
 	if absent {
 		setAll(c)
 	}
 	return c.Reply.Flag(absent)
 }
 
-func setAll(c *Call) {
-	for i, key := range c.keys {
+func setAll(c *exec.Call) {
+	for i, key := range c.Keys {
 		if c.Tx.Err() != nil {
 			return // it will all be undone, so take no more memory
 		}
@@ -125,19 +129,19 @@ func setAll(c *Call) {
 	}
 }
 
-func incr(c *Call) error { return addToInteger(c, 1) }
-func decr(c *Call) error { return addToInteger(c, -1) }
+func incr(c *exec.Call) error { return addToInteger(c, 1) }
+func decr(c *exec.Call) error { return addToInteger(c, -1) }
 
-func incrBy(c *Call) error {
-	n, err := parseInt(c.Arg(1))
+func incrBy(c *exec.Call) error {
+	n, err := parse.Int(c.Arg(1))
 	if err != nil {
 		return err
 	}
 	return addToInteger(c, n)
 }
 
-func decrBy(c *Call) error {
-	n, err := parseInt(c.Arg(1))
+func decrBy(c *exec.Call) error {
+	n, err := parse.Int(c.Arg(1))
 	if err != nil {
 		return err
 	}
@@ -147,32 +151,24 @@ func decrBy(c *Call) error {
 	return addToInteger(c, -n)
 }
 
-func addToInteger(c *Call, increment int64) error {
+func addToInteger(c *exec.Call, increment int64) error {
 	var n int64
 	text, err := c.Key(0).Get(store.String)
 	if text != nil {
-		n, err = parseInt(text)
+		n, err = parse.Int(text)
 	}
 	if err != nil {
 		return err
 	}
-	if n, err = addChecked(n, increment); err != nil {
+	if n, err = parse.AddChecked(n, increment); err != nil {
 		return err
 	}
-	digits := strconv.AppendInt(c.digits[:0], n, 10)
+	digits := strconv.AppendInt(c.Scratch(), n, 10)
 	c.Key(0).Update(store.String, digits)
 	return c.Reply.Digits(digits)
 }
 
-func addChecked(a, b int64) (int64, error) {
-	sum := a + b
-	if (sum > a) != (b > 0) {
-		return 0, errOverflow
-	}
-	return sum, nil
-}
-
-func incrByFloat(c *Call) error {
+func incrByFloat(c *exec.Call) error {
 	text, err := c.Key(0).Get(store.String)
 	if err != nil {
 		return err
@@ -193,7 +189,7 @@ func incrByFloat(c *Call) error {
 	return c.Reply.Bulk(sum)
 }
 
-func strlen(c *Call) error {
+func strlen(c *exec.Call) error {
 	value, err := c.Key(0).Get(store.String)
 	if err != nil {
 		return err
@@ -201,7 +197,7 @@ func strlen(c *Call) error {
 	return c.Reply.Int(int64(len(value)))
 }
 
-func getRange(c *Call) error {
+func getRange(c *exec.Call) error {
 	r, err := parseIndexRange(c.Arg(1), c.Arg(2))
 	if err != nil {
 		return err
@@ -228,16 +224,19 @@ func getRange(c *Call) error {
 	return c.Reply.Bulk(value[start : end+1])
 }
 
-func appendString(c *Call) error {
+// overwriter has the commands that may make a string longer than any argument.
+type overwriter struct{ settings *config.Live }
+
+func (w overwriter) append(c *exec.Call) error {
 	value, err := c.Key(0).Get(store.String)
 	if err != nil {
 		return err
 	}
-	return overwrite(c, value, int64(len(value)), c.Arg(1))
+	return w.overwrite(c, value, int64(len(value)), c.Arg(1))
 }
 
-func setRange(c *Call) error {
-	offset, err := parseInt(c.Arg(1))
+func (w overwriter) setRange(c *exec.Call) error {
+	offset, err := parse.Int(c.Arg(1))
 	if err != nil {
 		return err
 	}
@@ -251,13 +250,13 @@ func setRange(c *Call) error {
 	if len(c.Arg(2)) == 0 {
 		return c.Reply.Int(int64(len(value)))
 	}
-	return overwrite(c, value, offset, c.Arg(2))
+	return w.overwrite(c, value, offset, c.Arg(2))
 }
 
 // overwrite writes part into the call's string, which holds value, at an
 // offset that may be past its end.
-func overwrite(c *Call, value []byte, offset int64, part []byte) error {
-	if offset > c.session.engine.Settings.Current().ProtoMaxBulkLen-int64(len(part)) {
+func (w overwriter) overwrite(c *exec.Call, value []byte, offset int64, part []byte) error {
+	if offset > w.settings.Current().ProtoMaxBulkLen-int64(len(part)) {
 		return errStringTooLong
 	}
 	at := min(int(offset), len(value))

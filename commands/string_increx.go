@@ -7,6 +7,8 @@ import (
 	"math/big"
 	"strconv"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/internal/resp"
 	"seep/store"
 )
@@ -34,25 +36,25 @@ func (o *increxOptions) parse(args [][]byte) (err error) {
 	o.byInt = 1
 	for len(args) > 0 && err == nil {
 		switch option := args[0]; {
-		case o.by.name == "" && (is(option, "byint") || is(option, "byfloat")):
+		case o.by.name == "" && (parse.Is(option, "byint") || parse.Is(option, "byfloat")):
 			if args, err = o.by.take("by", args, true); err == nil {
-				err = o.parseIncrement(is(option, "byfloat"))
+				err = o.parseIncrement(parse.Is(option, "byfloat"))
 			}
-		case o.lower.name == "" && is(option, "lbound"):
+		case o.lower.name == "" && parse.Is(option, "lbound"):
 			args, err = o.lower.take("LBOUND", args, true)
-		case o.upper.name == "" && is(option, "ubound"):
+		case o.upper.name == "" && parse.Is(option, "ubound"):
 			args, err = o.upper.take("UBOUND", args, true)
-		case o.saturate.name == "" && is(option, "saturate"):
+		case o.saturate.name == "" && parse.Is(option, "saturate"):
 			args, err = o.saturate.take("saturate", args, false)
-		case o.enx.name == "" && is(option, "enx"):
+		case o.enx.name == "" && parse.Is(option, "enx"):
 			args, err = o.enx.take("enx", args, false)
 		case o.expiry.name == "":
 			args, err = o.expiry.takeExpiry(args, "persist")
 		default:
-			err = errSyntax
+			err = parse.ErrSyntax
 		}
 		if o.enx.name != "" && o.expiry.name == "persist" {
-			err = errSyntax
+			err = parse.ErrSyntax
 		}
 	}
 	return err
@@ -76,7 +78,7 @@ func (o *increxOptions) parseIncrement(float bool) error {
 }
 
 // load returns the key's number as text, and the deadline that a change gives the key.
-func (o *increxOptions) load(c *Call) (text []byte, deadline int64, err error) {
+func (o *increxOptions) load(c *exec.Call) (text []byte, deadline int64, err error) {
 	if o.enx.name != "" && o.expiry.name == "" {
 		return nil, 0, errENXAlone
 	}
@@ -87,26 +89,26 @@ func (o *increxOptions) load(c *Call) (text []byte, deadline int64, err error) {
 		deadline = old
 	}
 	if text, err = c.Key(0).Get(store.String); text == nil {
-		text = append(c.digits[:0], '0')
+		text = append(c.Scratch(), '0')
 	}
 	return text, deadline, err
 }
 
 // parseBounds reads LBOUND and UBOUND over the bounds of their type.
-func parseBounds[N any](o *increxOptions, bounds [2]N, parse func([]byte) (N, bool), want string) (lower, upper N, err error) {
+func parseBounds[N any](o *increxOptions, bounds [2]N, read func([]byte) (N, bool), want string) (lower, upper N, err error) {
 	for i, given := range [...]*choice{&o.lower, &o.upper} {
 		if given.name == "" {
 			continue
 		}
 		var ok bool
-		if bounds[i], ok = parse(given.arg); !ok {
+		if bounds[i], ok = read(given.arg); !ok {
 			return lower, upper, fmt.Errorf("%s is not %s", given.name, want)
 		}
 	}
 	return bounds[0], bounds[1], nil
 }
 
-func increx(c *Call) error {
+func increx(c *exec.Call) error {
 	var o increxOptions
 	if err := o.parse(c.Args[1:]); err != nil {
 		return err
@@ -117,7 +119,7 @@ func increx(c *Call) error {
 	return increxInteger(c, &o)
 }
 
-func increxInteger(c *Call, o *increxOptions) error {
+func increxInteger(c *exec.Call, o *increxOptions) error {
 	lower, upper, err := parseBounds(o, [2]int64{math.MinInt64, math.MaxInt64}, resp.ParseInt, "an integer or out of range")
 	if err != nil {
 		return err
@@ -129,12 +131,12 @@ func increxInteger(c *Call, o *increxOptions) error {
 	if err != nil {
 		return err
 	}
-	old, err := parseInt(text)
+	old, err := parse.Int(text)
 	if err != nil {
 		return err
 	}
 
-	sum, overflow := addChecked(old, o.byInt)
+	sum, overflow := parse.AddChecked(old, o.byInt)
 	if overflow != nil {
 		if sum = math.MaxInt64; o.byInt < 0 {
 			sum = math.MinInt64
@@ -147,14 +149,14 @@ func increxInteger(c *Call, o *increxOptions) error {
 	case (value-old < 0) != (value < old):
 		return errAppliedOverflow
 	default:
-		c.Key(0).Set(store.String, strconv.AppendInt(c.digits[:0], value, 10), deadline)
+		c.Key(0).Set(store.String, strconv.AppendInt(c.Scratch(), value, 10), deadline)
 	}
 	c.Reply.Array(2)
 	c.Reply.Int(value)
 	return c.Reply.Int(value - old)
 }
 
-func increxFloat(c *Call, o *increxOptions) error {
+func increxFloat(c *exec.Call, o *increxOptions) error {
 	lower, upper, err := parseBounds(o, longDoubleRange(), parseLongDouble, "a valid float")
 	if err != nil {
 		return err

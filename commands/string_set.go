@@ -3,6 +3,8 @@ package commands
 import (
 	"bytes"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/store"
 )
 
@@ -15,7 +17,7 @@ type choice struct {
 // take consumes an option and its argument, if it has one, from the start of args.
 func (ch *choice) take(name string, args [][]byte, hasArg bool) (rest [][]byte, err error) {
 	if ch.name != "" && ch.name != name || hasArg && len(args) < 2 {
-		return nil, errSyntax
+		return nil, parse.ErrSyntax
 	}
 	ch.name = name
 	if !hasArg {
@@ -29,18 +31,18 @@ func (ch *choice) take(name string, args [][]byte, hasArg bool) (rest [][]byte, 
 // one without an argument that the command has in their place.
 func (ch *choice) takeExpiry(args [][]byte, instead string) (rest [][]byte, err error) {
 	for _, form := range &timeForms {
-		if is(args[0], form.option) {
+		if parse.Is(args[0], form.option) {
 			return ch.take(form.option, args, true)
 		}
 	}
-	if is(args[0], instead) {
+	if parse.Is(args[0], instead) {
 		return ch.take(instead, args, false)
 	}
-	return nil, errSyntax
+	return nil, parse.ErrSyntax
 }
 
 // deadline returns the one that takeExpiry was given, or 0.
-func (ch *choice) deadline(c *Call) (int64, error) {
+func (ch *choice) deadline(c *exec.Call) (int64, error) {
 	for _, form := range &timeForms {
 		if ch.name == form.option {
 			return form.parsePositive(c, ch.arg)
@@ -57,15 +59,15 @@ type setOptions struct {
 func (o *setOptions) parse(args [][]byte) (err error) {
 	for len(args) > 0 && err == nil {
 		switch option := args[0]; {
-		case is(option, "nx"):
+		case parse.Is(option, "nx"):
 			args, err = o.condition.take("nx", args, false)
-		case is(option, "xx"):
+		case parse.Is(option, "xx"):
 			args, err = o.condition.take("xx", args, false)
-		case is(option, "ifeq"):
+		case parse.Is(option, "ifeq"):
 			args, err = o.condition.take("ifeq", args, true)
-		case is(option, "ifne"):
+		case parse.Is(option, "ifne"):
 			args, err = o.condition.take("ifne", args, true)
-		case is(option, "get"):
+		case parse.Is(option, "get"):
 			args, o.get = args[1:], true
 		default:
 			args, err = o.expiry.takeExpiry(args, "keepttl")
@@ -88,7 +90,7 @@ func (o *setOptions) allow(key *store.Key) (bool, error) {
 	}
 }
 
-func set(c *Call) error {
+func set(c *exec.Call) error {
 	var o setOptions
 	if err := o.parse(c.Args[2:]); err != nil {
 		return err
@@ -118,8 +120,8 @@ func set(c *Call) error {
 	return err
 }
 
-func setExpiring(form timeForm) func(*Call) error {
-	return func(c *Call) error {
+func setExpiring(form timeForm) exec.Handler {
+	return func(c *exec.Call) error {
 		deadline, err := form.parsePositive(c, c.Arg(1))
 		if err != nil {
 			return err
@@ -129,7 +131,7 @@ func setExpiring(form timeForm) func(*Call) error {
 	}
 }
 
-func getEx(c *Call) (err error) {
+func getEx(c *exec.Call) (err error) {
 	var expiry choice
 	for args := c.Args[1:]; len(args) > 0; {
 		if args, err = expiry.takeExpiry(args, "persist"); err != nil {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"seep/commands/exec"
+	"seep/commands/parse"
 	"seep/internal/clock"
 	"seep/internal/traffic"
 	"seep/limiter"
@@ -18,7 +20,7 @@ var (
 	errThrottleTooSlow = errors.New("max_burst would take more than a hundred years to come back; RATE.TAKE has no such bound")
 )
 
-func throttle(c *Call) error {
+func throttle(c *exec.Call) error {
 	cell, quantity, err := parseThrottle(c)
 	if err != nil {
 		return err
@@ -31,9 +33,9 @@ func throttle(c *Call) error {
 	v := cell.Take(arrival, now, quantity)
 	if v.Allowed && quantity > 0 {
 		arrival = now + clock.Instant(v.Reset)
-		c.Key(0).Set(store.String, strconv.AppendInt(c.digits[:0], int64(arrival), 10), store.ArrivalDeadline(arrival))
+		c.Key(0).Set(store.String, strconv.AppendInt(c.Scratch(), int64(arrival), 10), store.ArrivalDeadline(arrival))
 	}
-	c.noteHit(c.Arg(0), traffic.Hit{Outcome: outcome(v.Allowed), Decides: true, Algorithm: limiter.GCRA})
+	c.CountHit(c.Arg(0), traffic.Hit{Outcome: outcome(v.Allowed), Decides: true, Algorithm: limiter.GCRA})
 
 	c.Reply.Array(5)
 	c.Reply.Flag(!v.Allowed)
@@ -43,15 +45,15 @@ func throttle(c *Call) error {
 	return c.Reply.Int(cellSeconds(v.Reset))
 }
 
-func parseThrottle(c *Call) (cell limiter.Cell, quantity int64, err error) {
+func parseThrottle(c *exec.Call) (cell limiter.Cell, quantity int64, err error) {
 	if len(c.Args) > 5 {
-		return cell, 0, c.command.errArity()
+		return cell, 0, c.Row.ErrArity()
 	}
-	maxBurst, burstErr := parseBetween(0, math.MaxInt64-1, c.Arg(1), "max_burst")
-	count, countErr := parseAtLeast(1, c.Arg(2), "count")
-	seconds, periodErr := parseBetween(1, int64(limiter.MaxCellSpan/time.Second), c.Arg(3), "period")
+	maxBurst, burstErr := parse.Between(0, math.MaxInt64-1, c.Arg(1), "max_burst")
+	count, countErr := parse.AtLeast(1, c.Arg(2), "count")
+	seconds, periodErr := parse.Between(1, int64(limiter.MaxCellSpan/time.Second), c.Arg(3), "period")
 	if quantity = 1; len(c.Args) == 5 {
-		quantity, err = parseAtLeast(0, c.Arg(4), "quantity")
+		quantity, err = parse.AtLeast(0, c.Arg(4), "quantity")
 	}
 	if err = cmp.Or(burstErr, countErr, periodErr, err); err != nil {
 		return cell, 0, err
@@ -71,16 +73,16 @@ func parseThrottle(c *Call) (cell limiter.Cell, quantity int64, err error) {
 // CL.THROTTLE writes store time, which is Unix time until the wall clock steps
 // back, and which no step can disturb. Its own keys expire at their arrival
 // time. Any other came from redis-cell, or from SET, and holds wall time.
-func loadArrival(c *Call) (clock.Instant, error) {
+func loadArrival(c *exec.Call) (clock.Instant, error) {
 	text, err := c.Key(0).Get(store.String)
 	if text == nil {
 		return 0, err
 	}
-	n, err := parseInt(text)
+	n, err := parse.Int(text)
 	if err != nil || store.ArrivalDeadline(clock.Instant(n)) == c.Key(0).Deadline() {
 		return clock.Instant(n), err
 	}
-	n, err = addChecked(n, int64(c.Tx.Now().Offset))
+	n, err = parse.AddChecked(n, int64(c.Tx.Now().Offset))
 	return clock.Instant(n), err
 }
 

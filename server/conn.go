@@ -3,20 +3,42 @@ package server
 import (
 	"crypto/tls"
 	"fmt"
+	"io"
 	"net"
 	"sync/atomic"
 	"time"
 
-	"seep/commands"
+	"seep/commands/exec"
 	"seep/internal/resp"
 )
+
+// client is a [session.Session], or on the plain port the [proxy.Client] that wraps one.
+type client interface {
+	Pipeline(requests []resp.Request) (rest []resp.Request)
+	Refuse(reason error)
+	Pending() int
+	Full() bool
+	Replies() []byte
+	HasMail() bool
+	WriteMail(io.Writer) error
+
+	Executor() *exec.Executor
+	Received(bytes int)
+	Touch()
+	Unauthenticated() bool
+	Overdue() (unauthenticated, idle time.Duration)
+	Held() int
+	Release()
+	Closing() bool
+	Close()
+}
 
 // conn is one client's connection.
 type conn struct {
 	server  *Server
 	socket  *socket
 	stream  net.Conn // the socket, or TLS over it
-	session *commands.Session
+	session client
 	parser  resp.Parser
 	input   []byte // what has been read and not yet run
 
@@ -67,8 +89,11 @@ func (c *conn) handshake() bool {
 // read waits for more input, and reports whether there is any.
 func (c *conn) read() bool {
 	for {
-		if c.session.Monitoring() && !c.feed() {
-			return false
+		// A write may clear the interruption by which more mail wakes the read, so look again after each.
+		for c.session.HasMail() {
+			if c.session.WriteMail(c.stream) != nil {
+				return false
+			}
 		}
 		n, err := c.stream.Read(c.input[len(c.input):cap(c.input)])
 		c.input = c.input[:len(c.input)+n]
@@ -76,7 +101,7 @@ func (c *conn) read() bool {
 		if n > 0 || !c.socket.resumesAfter(err) {
 			return n > 0 && !c.server.stopping.Load()
 		}
-		// The patrol found the connection idle, with buffers from a busier time.
+		// It was woken for mail, or to give back the buffers of a busier time.
 		c.resize(c.input, min(max(idleInput, 2*len(c.input)), cap(c.input)))
 		c.account()
 	}
@@ -87,10 +112,10 @@ func (c *conn) read() bool {
 func (c *conn) runBatch() bool {
 	settings := c.server.Settings.Current()
 	c.parser.MaxBulk = settings.ProtoMaxBulkLen
-	c.session.LimitReplies(settings.MaxMemoryClients)
+	c.session.Executor().LimitReplies(settings.MaxMemoryClients)
 	rest := c.input
 	for len(rest) > 0 && !c.session.Closing() {
-		c.parser.Stranger = c.session.Stranger()
+		c.parser.Stranger = c.session.Unauthenticated()
 		requests, size, err := c.parser.Parse(rest)
 		if size == 0 && err == nil && int64(len(rest)) >= settings.ClientQueryBufferLimit {
 			err = resp.ProtocolError("request is larger than client-query-buffer-limit")
@@ -117,7 +142,7 @@ func (c *conn) runBatch() bool {
 // run runs requests until the session ends, and reports whether the client is still there.
 func (c *conn) run(requests []resp.Request) bool {
 	for len(requests) > 0 && !c.session.Closing() {
-		if requests = c.session.Run(requests); c.session.Full() && !c.reply() {
+		if requests = c.session.Pipeline(requests); c.session.Full() && !c.reply() {
 			return false
 		}
 	}
@@ -142,7 +167,7 @@ func (c *conn) sendAhead(replies []byte) {
 func (c *conn) prepareWrite() {
 	c.account()
 	c.socket.maxBacklog = c.server.Settings.Current().ClientQueryBufferLimit
-	if c.session.Stranger() {
+	if c.session.Unauthenticated() {
 		c.socket.maxBacklog = busyInput
 	}
 }

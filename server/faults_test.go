@@ -11,6 +11,8 @@ import (
 
 	"seep/cluster"
 	"seep/commands"
+	"seep/commands/admin"
+	"seep/commands/exec"
 	"seep/internal/clock"
 	"seep/internal/config"
 	"seep/server"
@@ -39,8 +41,9 @@ func newRig(t *testing.T, args ...string) *rig {
 	st := store.New(store.Options{Clock: clock.New(clock.System), Memory: memory})
 	st.Start(r, wheel)
 	t.Cleanup(st.Close)
-	engine := commands.New(commands.Options{Topology: &cluster.Lone{Store: st}, Memory: memory, Settings: live, Clock: clock.System, Logger: logger})
-	t.Cleanup(server.Serve(server.Listeners{{Listener: r}}, server.Options{Engine: engine, Settings: live, Wheel: wheel, Logger: logger}).Close)
+	n := commands.New(exec.Options{Memory: memory, Settings: live, Clock: clock.System, Logger: logger}, "test")
+	n.Loaded(admin.Data{Topology: &cluster.Lone{Store: st}})
+	t.Cleanup(server.Serve(server.Listeners{{Listener: r}}, server.Options{Engine: n.Engine, Sessions: n.Sessions, Settings: live, Wheel: wheel, Logger: logger}).Close)
 	return r
 }
 

@@ -15,7 +15,7 @@ const (
 func (s *Server) makeRound() {
 	s.inspect()
 	s.dropGreediest() // the limit may have been lowered
-	s.Engine.MeasureRates()
+	s.Engine.Stats.Measure(s.Logger)
 	if !s.stopping.Load() {
 		s.Wheel.Schedule(&s.patrol, patrolInterval)
 	}

@@ -19,7 +19,9 @@ import (
 	"syscall"
 	"time"
 
-	"seep/commands"
+	"seep/commands/exec"
+	"seep/commands/proxy"
+	"seep/commands/session"
 	"seep/internal/config"
 	"seep/internal/resp"
 	"seep/timerwheel"
@@ -34,7 +36,9 @@ const (
 
 // Options are the parts of a node that the server uses.
 type Options struct {
-	Engine   *commands.Engine
+	Engine   *exec.Engine
+	Sessions *session.Registry
+	Proxy    *proxy.Proxy // for the plain port
 	Settings *config.Live
 	Wheel    *timerwheel.Wheel
 	Logger   *slog.Logger
@@ -113,7 +117,7 @@ func (s *Server) admit(nc net.Conn, l Listener) {
 	if !s.crowded.Swap(true) {
 		s.Logger.Warn("turning clients away for want of file descriptors; raise the limit with ulimit -n", "clients", s.maxSockets)
 	}
-	if reason := s.Engine.RejectClient(); l.tls == nil {
+	if reason := s.Sessions.Reject(); l.tls == nil {
 		_, _ = fmt.Fprintf(nc, "-%s\r\n", resp.ErrorText(reason)) // a new socket has room for it, and is closed either way
 	}
 }
@@ -143,12 +147,8 @@ func (s *Server) serve(nc net.Conn, l Listener) {
 		s.Logger.Warn("cannot serve a client", "client", nc.RemoteAddr(), "error", err)
 		return
 	}
-	peer := commands.Peer{Remote: nc.RemoteAddr(), Local: nc.LocalAddr(), Nearby: isNearby(nc.RemoteAddr()), HangUp: c.hangUp}
-	if l.relays {
-		peer.Send = c.sendAhead
-	}
 	defer s.untrack(c)
-	if c.session, err = s.Engine.Open(peer); err != nil {
+	if c.session, err = s.open(c, l); err != nil {
 		c.turnAway(err)
 		return
 	}
@@ -157,6 +157,23 @@ func (s *Server) serve(nc net.Conn, l Listener) {
 	if c.session.Closing() || s.stopping.Load() && c.socket.unread() {
 		c.linger()
 	}
+}
+
+// open starts the session of a connection.
+func (s *Server) open(c *conn, l Listener) (client, error) {
+	routing := exec.Lone
+	if l.relays {
+		routing = exec.Forwarding
+	} else if s.Settings.Current().Clustered() {
+		routing = exec.Redirecting
+	}
+	remote := c.socket.RemoteAddr()
+	peer := session.Peer{Remote: remote, Local: c.socket.LocalAddr(), Nearby: isNearby(remote), HangUp: c.hangUp, Wake: c.socket.interrupt}
+	opened, err := s.Sessions.Open(peer, routing)
+	if err != nil || !l.relays {
+		return opened, err
+	}
+	return s.Proxy.Wrap(opened, c.sendAhead), nil
 }
 
 func isNearby(remote net.Addr) bool {

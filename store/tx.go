@@ -12,9 +12,15 @@ import (
 // ErrClosed reports a transaction on a store that was closed.
 var ErrClosed = errcode.TryAgain.New("the data is no longer served here; nothing was changed")
 
+// errReadOnly reports a fault in a handler, or in its row.
+var errReadOnly = errors.New("internal error: a command that only reads has tried to write; nothing was changed")
+
 // Tx is a transaction. Declare its keys, then call Run. The zero value is
 // ready, and so is one that has run. It is not safe for concurrent use.
 type Tx struct {
+	// ReadOnly makes a write fail the transaction.
+	ReadOnly bool
+
 	keys     []*Key // the first declared are in use, the rest are kept for reuse
 	declared int
 	used     int // keys that may still point to a name or a value
@@ -22,6 +28,8 @@ type Tx struct {
 	paid     int  // bytes that were evicted to make room for it
 	cornered bool // no room could be made for a hit's instant, so such hits join another
 	hurried  bool // it gives up rather than wait long for its one shard
+	sealed   bool // it must not start over
+	expected int  // bytes to make room for beforehand
 	convoy   bool
 	lookups  []table.Lookup
 
@@ -53,26 +61,46 @@ type Tx struct {
 // change that is not yet safe.
 func (tx *Tx) Run(s *Store, now clock.Reading, body func() error) (Position, error) {
 	defer tx.Reset()
+	if tx.expected > 0 {
+		tx.growth = growth{keys: 1, bytes: tx.expected}
+		tx.makeRoom(s)
+	}
 	for attempts := 1; ; attempts++ {
 		position, err := tx.attempt(s, now, body)
-		switch {
-		case err == nil:
+		if err == nil {
 			return position, nil
-		case errors.Is(err, errBusyShard):
-			if attempts > 1 {
-				tx.DeclareAll()
-			}
-		case errors.Is(err, ErrOutOfMemory) && attempts <= roomAttempts && tx.makeRoom(s):
-		case errors.Is(err, errNoRoomForInstant):
-			tx.cornered = true
-		case errors.Is(err, ErrOutOfMemory), errors.Is(err, errNoPages):
-			s.memory.refused.Add(1)
-			return position, err
-		default:
-			return position, err
 		}
+		if !tx.sealed && tx.prepareRetry(s, err, attempts) {
+			continue
+		}
+		if errors.Is(err, ErrOutOfMemory) || errors.Is(err, errNoPages) {
+			s.memory.refused.Add(1)
+		}
+		return position, err
 	}
 }
+
+// prepareRetry removes the cause of an attempt's failure, and reports whether it could.
+func (tx *Tx) prepareRetry(s *Store, err error, attempts int) bool {
+	switch {
+	case errors.Is(err, errBusyShard):
+		if attempts > 1 {
+			tx.DeclareAll()
+		}
+	case errors.Is(err, ErrOutOfMemory) && attempts <= roomAttempts && tx.makeRoom(s):
+	case errors.Is(err, errNoRoomForInstant):
+		tx.cornered = true
+	default:
+		return false
+	}
+	return true
+}
+
+// Seal makes the running attempt the last, since the body has done what cannot be undone.
+func (tx *Tx) Seal() { tx.sealed, tx.cornered = true, true }
+
+// Expect has Run make room for some bytes of new keys before the first attempt.
+func (tx *Tx) Expect(bytes int) { tx.expected = bytes }
 
 func (tx *Tx) attempt(s *Store, now clock.Reading, body func() error) (Position, error) {
 	declared := tx.declared
@@ -112,7 +140,8 @@ func (tx *Tx) finish(declared int) {
 func (tx *Tx) Reset() {
 	const keptKeys, keptBytes = 128, 8 << 10
 	tx.declared, tx.wanted = 0, shardSet{}
-	tx.paid, tx.cornered, tx.hurried = 0, false, false
+	tx.paid, tx.expected = 0, 0
+	tx.cornered, tx.hurried, tx.sealed = false, false, false
 	tx.convoy, tx.last = false, lastWrite{}
 	tx.Forget()
 	if len(tx.keys) > keptKeys {

@@ -9,7 +9,7 @@ import (
 // back, and applies it.
 func (k *Key) write(c *change) {
 	tx, sh := k.tx, k.shard
-	tx.writes++
+	tx.countWrite()
 	switch {
 	case tx.last.key == k && k.amend(c):
 		return
@@ -33,6 +33,13 @@ func (k *Key) write(c *change) {
 	c.invert(step, k)
 	if !c.applyInPlace(k) {
 		step.grew = k.reshape(c) > 0
+	}
+}
+
+func (tx *Tx) countWrite() {
+	tx.writes++
+	if tx.ReadOnly {
+		tx.err = errReadOnly
 	}
 }
 
@@ -63,7 +70,7 @@ func (tx *Tx) Flush(db int) {
 	tx.epoch++
 	for _, sh := range tx.held {
 		if flushed := sh.databases[db]; flushed != nil {
-			tx.writes++
+			tx.countWrite()
 			tx.saveBeforeWriting(sh)
 			tx.undo.add(len(tx.effects)).op = opFlush
 			tx.undo.flushed = append(tx.undo.flushed, flushed)

@@ -12,25 +12,26 @@ import (
 	"strconv"
 	"time"
 
-	"seep/commands"
+	"seep/commands/exec"
+	"seep/commands/session"
 	"seep/internal/resp"
 )
 
 // A caller does for one session what a connection would.
 type caller struct {
-	session *commands.Session
+	session *session.Session
 	parser  resp.Parser
 	names   []string
 	batches [][]byte // one INCR for each name
 }
 
 // newCaller makes the keys from first up to end, with one hit each.
-func newCaller(e *commands.Engine, first, end, pipeline int) (*caller, error) {
-	session, err := e.Open(commands.Peer{Remote: new(net.TCPAddr), Local: new(net.TCPAddr), Nearby: true, HangUp: func() {}})
+func newCaller(sessions *session.Registry, first, end, pipeline int) (*caller, error) {
+	opened, err := sessions.Open(session.Peer{Remote: new(net.TCPAddr), Local: new(net.TCPAddr), Nearby: true, HangUp: func() {}}, exec.Lone)
 	if err != nil {
 		return nil, err
 	}
-	c := &caller{session: session, parser: resp.Parser{MaxBulk: math.MaxInt32}}
+	c := &caller{session: opened, parser: resp.Parser{MaxBulk: math.MaxInt32}}
 	for i := first; i < end; i++ {
 		c.names = append(c.names, fmt.Sprintf("rate:client:%012d", i))
 	}

@@ -17,7 +17,7 @@ func TestVerifyCountsEveryHit(t *testing.T) {
 			t.Error(err)
 		}
 	}()
-	c, err := newCaller(n.Engine(), 0, 40, 16)
+	c, err := newCaller(n.Commands().Sessions, 0, 40, 16)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -71,7 +71,7 @@ func start(port, dir string) (*node.Node, error) {
 func measure(n *node.Node, sessions, pipeline int, d time.Duration) ([]float64, error) {
 	callers := make([]*caller, sessions)
 	for i := range callers {
-		c, err := newCaller(n.Engine(), i*keys/sessions, (i+1)*keys/sessions, pipeline)
+		c, err := newCaller(n.Commands().Sessions, i*keys/sessions, (i+1)*keys/sessions, pipeline)
 		if err != nil {
 			return nil, err
 		}

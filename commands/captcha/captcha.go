@@ -53,20 +53,6 @@ func (t Terms) AppendJSON(dst []byte) []byte {
 	return append(dst, '}')
 }
 
-// TermsCache remembers the JSON of the last terms, which the next visitor most likely gets too.
-type TermsCache struct {
-	terms Terms
-	json  []byte
-}
-
-// JSON returns that of the terms, good until the next call.
-func (c *TermsCache) JSON(t Terms) []byte {
-	if t != c.terms {
-		c.terms, c.json = t, t.AppendJSON(c.json[:0])
-	}
-	return c.json
-}
-
 type level struct {
 	Threshold *uint32
 	Factor    *uint32

@@ -6,15 +6,16 @@ import (
 	"net"
 
 	"seep/cluster"
-	"seep/commands"
+	"seep/commands/admin"
 	"seep/internal/config"
+	"seep/internal/slot"
 	"seep/persist"
 	"seep/server"
 	"seep/store"
 )
 
 // openCluster has the node serve its share of a cluster.
-func (n *Node) openCluster(o Options, engine *commands.Options) error {
+func (n *Node) openCluster(o Options, data *admin.Data) error {
 	settings := o.Settings.Current()
 	var secure *tls.Config
 	if settings.TLSCluster {
@@ -31,7 +32,7 @@ func (n *Node) openCluster(o Options, engine *commands.Options) error {
 	restarts := persist.HoldsData(settings.Dir)
 	c, err := cluster.Open(cluster.Options{
 		Settings: o.Settings, Listeners: listeners, TLS: secure,
-		Clock: o.Clock, Memory: engine.Memory, Wheel: n.Wheel, Logger: o.Logger, Hook: o.DiskHook,
+		Clock: o.Clock, Memory: n.commands.Memory, Wheel: n.Wheel, Logger: o.Logger, Hook: o.DiskHook,
 	})
 	if err != nil {
 		bus.Close()
@@ -44,10 +45,9 @@ func (n *Node) openCluster(o Options, engine *commands.Options) error {
 	}
 	persist.WarnOfRedisFiles(settings, o.Logger)
 	n.Cluster, n.data = c, member{c}
-	engine.Topology, engine.Persistence = c, c.Persistence()
-	engine.Network = c.Relay()
-	engine.ClusterStatus = func() any { return c.Status() }
-	engine.ClusterRemove = c.Remove
+	data.Topology, data.Disk = c, c.Persistence()
+	data.Members = member{c}
+	n.proxy.Connect(c.Relay())
 	return nil
 }
 
@@ -66,6 +66,10 @@ func finishLoading(c *cluster.Cluster, settings *config.Settings) error {
 
 // member is the data of a cluster's node. Its log has every change, so it needs no last snapshot.
 type member struct{ *cluster.Cluster }
+
+func (m member) Describe() any { return m.Status() }
+
+func (m member) LoneMap(local net.Addr) *slot.Map { return m.Relay().LoneMap(local) }
 
 func (m member) PrepareClose(final persist.Final) error {
 	if final == persist.SaveAlways {

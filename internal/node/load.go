@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"seep/commands"
+	"seep/commands/admin"
 	"seep/persist"
 )
 
@@ -16,14 +16,14 @@ var ErrInterrupted = errors.New("told to stop while the data was loading")
 // If the node is told to stop meanwhile, load returns at once, and the data is
 // closed whenever it has been read. The process may end before that: no write
 // has been accepted, and reading is safe from a kill at any point.
-func (n *Node) load(o Options, engine *commands.Options) error {
+func (n *Node) load(o Options, data *admin.Data) error {
 	open := n.openLone
 	if o.Settings.Current().Clustered() {
 		open = n.openCluster
 	}
 	opened, abandoned := make(chan error), make(chan struct{})
 	go func() {
-		err := open(o, engine)
+		err := open(o, data)
 		select {
 		case opened <- err:
 		case <-abandoned:

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"seep/cluster"
-	"seep/commands"
+	"seep/commands/admin"
 	"seep/internal/clock"
 	"seep/persist"
 	"seep/store"
@@ -17,11 +17,11 @@ type lone struct {
 }
 
 // openLone has the node serve every slot from one store.
-func (n *Node) openLone(o Options, engine *commands.Options) error {
+func (n *Node) openLone(o Options, data *admin.Data) error {
 	settings, storeClock := o.Settings.Current(), clock.New(o.Clock)
-	keys := store.New(store.Options{Clock: storeClock, Memory: engine.Memory})
+	keys := store.New(store.Options{Clock: storeClock, Memory: n.commands.Memory})
 	keeper, err := persist.Open(persist.Options{
-		Settings: o.Settings, Store: keys, Memory: engine.Memory, Clock: storeClock, Logger: o.Logger, Hook: o.DiskHook,
+		Settings: o.Settings, Store: keys, Memory: n.commands.Memory, Clock: storeClock, Logger: o.Logger, Hook: o.DiskHook,
 	})
 	if err != nil {
 		keys.Close()
@@ -32,8 +32,8 @@ func (n *Node) openLone(o Options, engine *commands.Options) error {
 	}
 	keys.Start(keeper.Journal(), n.Wheel)
 	keeper.Start()
-	n.data, engine.Persistence = lone{keeper, keys}, keeper
-	engine.Topology = &cluster.Lone{Store: keys, Host: settings.ClusterAnnounceIP, Port: settings.ClusterAnnouncePort, ListenPort: settings.Port}
+	n.data, data.Disk = lone{keeper, keys}, keeper
+	data.Topology = &cluster.Lone{Store: keys, Host: settings.ClusterAnnounceIP, Port: settings.ClusterAnnouncePort, ListenPort: settings.Port}
 	return nil
 }
 

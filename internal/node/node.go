@@ -9,6 +9,9 @@ import (
 
 	"seep/cluster"
 	"seep/commands"
+	"seep/commands/admin"
+	"seep/commands/exec"
+	"seep/commands/proxy"
 	"seep/internal/clock"
 	"seep/internal/config"
 	"seep/persist"
@@ -39,6 +42,8 @@ type Node struct {
 	Cluster *cluster.Cluster
 
 	data      data
+	commands  *admin.Node
+	proxy     *proxy.Proxy
 	server    *server.Server
 	web       *web.Server // nil without http-port
 	stopWheel func()
@@ -88,24 +93,21 @@ func (n *Node) serve(o Options, listeners server.Listeners) error {
 	settings, memory := o.Settings.Current(), new(store.Memory)
 	limitMemory(memory, settings)
 	o.Settings.OnChange(func(s *config.Settings) { limitMemory(memory, s) })
-	engine := commands.Options{
-		Memory:   memory,
-		Settings: o.Settings,
-		Clock:    o.Clock,
-		Logger:   o.Logger,
-		Version:  o.Version,
-		Shutdown: n.shutdownWhileLoading,
-	}
-	e := commands.NewLoading(engine)
+	n.commands = commands.New(exec.Options{Memory: memory, Settings: o.Settings, Clock: o.Clock, Logger: o.Logger}, o.Version)
+	n.commands.Shutdown = n.shutdown
+	n.proxy = proxy.New(n.commands.Engine)
 	accept := sync.OnceFunc(func() {
-		n.server = server.Serve(listeners, server.Options{Engine: e, Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger})
+		n.server = server.Serve(listeners, server.Options{
+			Engine: n.commands.Engine, Sessions: n.commands.Sessions, Proxy: n.proxy, Settings: o.Settings, Wheel: n.Wheel, Logger: o.Logger,
+		})
 	})
 	// With nothing to load, a script that only waits for the port must not get LOADING.
 	if persist.HoldsData(settings.Dir) {
 		o.Logger.Info("loading the data; clients get LOADING meanwhile")
 		accept()
 	}
-	if err := n.load(o, &engine); err != nil {
+	var loaded admin.Data
+	if err := n.load(o, &loaded); err != nil {
 		if n.server != nil {
 			n.server.Close()
 		} else {
@@ -114,10 +116,9 @@ func (n *Node) serve(o Options, listeners server.Listeners) error {
 		return err
 	}
 
-	engine.Shutdown = n.shutdown
-	e.Loaded(engine)
+	n.commands.Loaded(loaded)
 	if c := n.Cluster; c != nil {
-		c.Relay().Serve(func() cluster.Desk { return e.NewDesk() })
+		c.Relay().Serve(func() cluster.ForwardServer { return n.proxy.NewServer() })
 		go func() {
 			<-c.Done()
 			n.askToStop(persist.SaveNever)
@@ -125,7 +126,7 @@ func (n *Node) serve(o Options, listeners server.Listeners) error {
 	}
 	accept()
 	if n.web != nil {
-		n.web.Loaded(e, n.Cluster)
+		n.web.Loaded(n.commands, n.Cluster)
 	}
 	return nil
 }
@@ -135,14 +136,11 @@ func (n *Node) serve(o Options, listeners server.Listeners) error {
 func (n *Node) ShutdownAsked() <-chan struct{} { return n.asked }
 
 func (n *Node) shutdown(final persist.Final, force bool) error {
-	if err := n.data.PrepareClose(final); err != nil && !force {
-		return err
+	if !n.commands.Loading() {
+		if err := n.data.PrepareClose(final); err != nil && !force {
+			return err
+		}
 	}
-	n.askToStop(final)
-	return nil
-}
-
-func (n *Node) shutdownWhileLoading(final persist.Final, _ bool) error {
 	n.askToStop(final)
 	return nil
 }
@@ -157,11 +155,21 @@ func (n *Node) askToStop(final persist.Final) {
 	})
 }
 
-// Engine returns what runs the commands, for a caller that opens sessions without sockets.
-func (n *Node) Engine() *commands.Engine { return n.server.Engine }
+// Commands returns what runs the commands, for a caller that opens sessions without sockets.
+func (n *Node) Commands() *admin.Node { return n.commands }
+
+// NewDecider returns a way to limiters' decisions in database 0, wherever their keys are.
+func (n *Node) NewDecider() *commands.Decider {
+	if n.Cluster == nil {
+		return commands.NewDecider(n.commands.NewExecutor(exec.Lone))
+	}
+	x := n.commands.NewExecutor(exec.Leading)
+	x.Remote = n.proxy.NewForwarder(x)
+	return commands.NewDecider(x)
+}
 
 // Held returns the bytes that the node holds for keys and for clients.
-func (n *Node) Held() int64 { return n.server.Engine.Memory.Used() + n.server.Engine.Buffers.Load() }
+func (n *Node) Held() int64 { return n.commands.Memory.Used() + n.commands.Buffers.Load() }
 
 // Stop hands over what the node leads, ends all connections, makes the last
 // snapshot and frees the node. Call it once.

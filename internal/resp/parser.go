@@ -49,6 +49,15 @@ type Parser struct {
 // Request is a command's name and its arguments.
 type Request = [][]byte
 
+// RequestOf returns the request of some words.
+func RequestOf(words ...string) Request {
+	request := make(Request, len(words))
+	for i, word := range words {
+		request[i] = []byte(word)
+	}
+	return request
+}
+
 // Parse reads one or a few requests from the start of buf, and returns them and
 // their size. A size of 0 asks for another call with the same bytes and more.
 // An empty request has a size and is left out. The requests point into buf,

@@ -41,8 +41,10 @@ func (r *Reply) Int() int64 { return r.header(':') }
 func (r *Reply) Array() int { return r.length('*') }
 
 // Bulk reads a binary string.
-func (r *Reply) Bulk() []byte {
-	n := r.length('$')
+func (r *Reply) Bulk() []byte { return r.text('$') }
+
+func (r *Reply) text(kind byte) []byte {
+	n := r.length(kind)
 	text := (*r)[:n]
 	rest, ok := bytes.CutPrefix((*r)[n:], []byte("\r\n"))
 	if !ok {
@@ -51,6 +53,37 @@ func (r *Reply) Bulk() []byte {
 	}
 	*r = rest
 	return text
+}
+
+// Next reads one whole value of any type, and returns it as it was written.
+func (r *Reply) Next() Reply {
+	whole := *r
+	for values := 1; values > 0 && *r != nil; values-- {
+		switch {
+		case r.Is('*'), r.Is('~'), r.Is('>'):
+			values += r.skipHeader()
+		case r.Is('%'):
+			values += 2 * r.skipHeader()
+		case r.Is('$') && !bytes.HasPrefix(*r, []byte("$-")), r.Is('='):
+			r.text((*r)[0])
+		default:
+			r.skipHeader()
+		}
+	}
+	if *r == nil {
+		return nil
+	}
+	return whole[:len(whole)-len(*r)]
+}
+
+// skipHeader reads a line, and returns the length in it, or 0 if it has none that the rest has room for.
+func (r *Reply) skipHeader() int {
+	line, rest, _ := bytes.Cut(*r, []byte("\r\n"))
+	*r = rest
+	if n, ok := ParseInt(line[min(len(line), 1):]); ok && n > 0 && n <= int64(len(rest)) {
+		return int(n)
+	}
+	return 0
 }
 
 // length reads a header whose number the rest has room for.

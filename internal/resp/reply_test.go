@@ -17,6 +17,26 @@ func FuzzReply(f *testing.F) {
 		r = data
 		r.Bulk()
 		r.Int()
+		r = data
+		if value := r.Next(); value != nil && string(value)+string(r) != string(data) {
+			t.Errorf("%q was read as %q and %q", data, value, r)
+		}
+		for proto := 2; proto <= 3; proto++ {
+			w := Writer{Proto: proto}
+			w.Map(2)
+			w.Bulk(data)
+			w.Null()
+			w.Double(float64(n))
+			w.Set(3)
+			w.NullArray()
+			w.Error(ParseError(string(data)))
+			w.Text(string(data))
+			size := len(w.Buf)
+			w.OK()
+			if r = w.Buf; len(r.Next()) != size {
+				t.Errorf("%q does not end after %d bytes", w.Buf, size)
+			}
+		}
 
 		var w Writer
 		w.Array(2)

@@ -57,8 +57,8 @@ func (m *Meter) Decisions(a limiter.Algorithm) (allowed, denied int64) {
 	return m.decisions[a][Allowed].Load(), m.decisions[a][Denied].Load()
 }
 
-// Fold counts what the log holds, and empties it.
-func (m *Meter) Fold(l *Log) {
+// Add counts what the log holds, and empties it.
+func (m *Meter) Add(l *Log) {
 	if len(l.runs) == 0 {
 		return
 	}

@@ -25,7 +25,7 @@ func TestLowTrafficIsExact(t *testing.T) {
 	for range 6000 {
 		name, outcome := fmt.Sprint(random.IntN(capacity)), Outcome(random.IntN(2))
 		log.Add([]byte(name), Hit{Outcome: outcome})
-		m.Fold(&log)
+		m.Add(&log)
 		want[name] = Key{Name: name, Hits: want[name].Hits + 1, Denied: want[name].Denied + int64(outcome)}
 		source.Advance(10 * time.Millisecond)
 	}
@@ -38,7 +38,7 @@ func TestLowTrafficIsExact(t *testing.T) {
 	}
 	source.Advance(sliceCount * sliceLength)
 	log.Add([]byte("later"), Hit{})
-	m.Fold(&log)
+	m.Add(&log)
 	if top := m.Top(ByHits); len(top) != 1 {
 		t.Errorf("a minute later there are %d keys, want 1", len(top))
 	}
@@ -58,7 +58,7 @@ func TestHeavyKeysStandOutOfAFlood(t *testing.T) {
 			log.Add(fmt.Append(nil, i), Hit{Decides: true})
 		}
 		if i%16 == 15 {
-			m.Fold(&log)
+			m.Add(&log)
 		}
 	}
 	// The margins are over six standard deviations of the sample.
@@ -75,7 +75,7 @@ func TestHeavyKeysStandOutOfAFlood(t *testing.T) {
 
 	source.Advance(time.Second)
 	log.Add([]byte("one"), Hit{Outcome: Denied})
-	m.Fold(&log)
+	m.Add(&log)
 	if denied = m.Top(ByDenied); len(denied) != 2 || denied[1] != (Key{Name: "one", Hits: 1, Denied: 1}) {
 		t.Errorf("after the flood: %v", denied)
 	}
@@ -109,7 +109,7 @@ func TestKeysStayApart(t *testing.T) {
 	}
 	log.Add([]byte("k"), Hit{DB: 1})
 	log.Add([]byte("k"), Hit{Counter: true})
-	m.Fold(&log)
+	m.Add(&log)
 	if top := m.Top(ByHits); len(top) != 5 || top[0].Hits != 2 || len(top[0].Name) != MaxName || !strings.HasPrefix(top[0].Name, long[:100]) {
 		t.Errorf("got %v", top)
 	}
@@ -128,7 +128,7 @@ func TestRewind(t *testing.T) {
 	}
 	log.Rewind(mark)
 	log.Add([]byte("a"), Hit{})
-	m.Fold(&log)
+	m.Add(&log)
 	if top := m.Top(ByHits); len(top) != 1 || top[0] != (Key{Name: "a", Hits: 2}) {
 		t.Errorf("got %v", top)
 	}
@@ -142,7 +142,7 @@ func TestSessionsFoldAtOnce(t *testing.T) {
 			var log Log
 			for range 100 {
 				log.Add([]byte("k"), Hit{})
-				m.Fold(&log)
+				m.Add(&log)
 				m.Top(ByHits)
 			}
 		})

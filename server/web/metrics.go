@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"seep/cluster"
-	"seep/commands"
+	"seep/internal/stats"
 	"seep/internal/traffic"
 	"seep/limiter"
 	"seep/persist"
@@ -37,11 +37,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	e := now.node.engine
-	stats := e.Stats()
+	figures := e.Figures()
 	m.decisions(e.Traffic)
-	m.requests(&stats)
-	m.clients(&stats, c.server.Settings.Current().MaxClients, e.Buffers.Load())
-	m.data(&stats)
+	m.requests(&figures)
+	m.clients(&figures, c.server.Settings.Current().MaxClients, e.Buffers.Load())
+	m.data(&figures)
 	m.persistence(now.persistence)
 	if now.cluster != nil {
 		m.cluster(now.cluster)
@@ -89,7 +89,7 @@ func (m scrape) decisions(meter *traffic.Meter) {
 	}
 }
 
-func (m scrape) requests(s *commands.Stats) {
+func (m scrape) requests(s *stats.Stats) {
 	calls := m.counter("commands_total", "Commands that ran.", "command")
 	failed := m.counter("commands_failed_total", "Commands that ran and ended in an error.", "command")
 	rejected := m.counter("commands_rejected_total", "Commands that were refused before they ran.", "command")
@@ -107,14 +107,14 @@ func (m scrape) requests(s *commands.Stats) {
 		errors(float64(e.Count), e.Code)
 	}
 	buckets := make(map[float64]uint64)
-	for i, bound := range commands.LatencyBounds {
+	for i, bound := range stats.LatencyBounds {
 		buckets[bound.Seconds()] = uint64(s.Latency.Buckets[i])
 	}
 	latency := describe("request_duration_seconds", "Time from the start of a request's batch until its reply was safe to send.")
 	m <- prometheus.MustNewConstHistogram(latency, uint64(s.Latency.Count), s.Latency.Seconds, buckets)
 }
 
-func (m scrape) clients(s *commands.Stats, most int, buffers int64) {
+func (m scrape) clients(s *stats.Stats, most int, buffers int64) {
 	m.gauge("clients", "Open client connections.")(float64(s.Clients))
 	m.gauge("clients_max", "The maxclients setting.")(float64(most))
 	m.gauge("client_buffers_bytes", "Buffers that all clients hold.")(float64(buffers))
@@ -124,7 +124,7 @@ func (m scrape) clients(s *commands.Stats, most int, buffers int64) {
 	m.counter("sent_bytes_total", "Bytes to clients.")(float64(s.BytesOut))
 }
 
-func (m scrape) data(s *commands.Stats) {
+func (m scrape) data(s *stats.Stats) {
 	if s.SizeKnown {
 		m.gauge("keys", "Keys in all databases; in a cluster, in the slots that the node leads.")(float64(s.Keys))
 		m.gauge("pending_hits", "Hits that have yet to leak.")(float64(s.PendingHits))

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"seep/cluster"
-	"seep/commands"
+	"seep/commands/admin"
 	"seep/persist"
 )
 
@@ -42,11 +42,11 @@ func (s *Server) condition() condition {
 	}
 	c := condition{node: n}
 	if n.cluster != nil {
-		if status, ok := commands.UnlessStalled(n.engine, n.cluster.Status); ok {
+		if status, ok := admin.UnlessStalled(n.engine, n.cluster.Status); ok {
 			c.cluster = &status
 		}
 	}
-	c.persistence = n.engine.Persistence.Status()
+	c.persistence = n.engine.DiskStatus()
 	c.state = c.judge()
 	return c
 }

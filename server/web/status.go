@@ -8,6 +8,8 @@ import (
 
 	"seep/cluster"
 	"seep/commands"
+	"seep/commands/admin"
+	"seep/internal/stats"
 	"seep/internal/traffic"
 )
 
@@ -38,7 +40,7 @@ type figures struct {
 type memory struct {
 	Used, Max, Buffers, Evicted int64
 	Policy                      string
-	Pressure                    *commands.PressureRates `json:",omitempty"`
+	Pressure                    *stats.PressureRates `json:",omitempty"`
 }
 
 type persistence struct {
@@ -63,15 +65,15 @@ func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request) {
 
 func (s *Server) figures(c condition) *figures {
 	e, settings, p := c.node.engine, s.Settings.Current(), c.persistence
-	stats, busiest := e.Stats(), e.Traffic.Top(traffic.ByHits)
+	totals, busiest := e.Figures(), e.Traffic.Top(traffic.ByHits)
 	wall, steady := s.Clock.Read()
 	f := &figures{
 		Uptime: (time.Duration(steady) - c.node.since).Seconds(), Rates: c.node.history.rates(),
-		CommandRate: stats.Rates.Commands, Clients: stats.Clients,
+		CommandRate: totals.Rates.Commands, Clients: totals.Clients,
 		Busiest: listKeys(busiest), MostDenied: listKeys(e.Traffic.Top(traffic.ByDenied)), Captchas: []commands.CaptchaLoad{},
 		Memory: memory{
-			Used: stats.UsedMemory, Max: stats.MaxMemory, Policy: settings.MaxMemoryPolicy,
-			Buffers: e.Buffers.Load(), Evicted: stats.EvictedKeys, Pressure: stats.Pressure.Recent,
+			Used: totals.UsedMemory, Max: totals.MaxMemory, Policy: settings.MaxMemoryPolicy,
+			Buffers: e.Buffers.Load(), Evicted: totals.EvictedKeys, Pressure: totals.Pressure.Recent,
 		},
 		Persistence: persistence{
 			Logged: p.Logged, Fsync: settings.AppendFsync, LogSize: p.LogSize, LogError: errorText(p.LogErr),
@@ -80,13 +82,13 @@ func (s *Server) figures(c condition) *figures {
 		},
 		Cluster: c.cluster,
 	}
-	if stats.SizeKnown {
-		f.Keys, f.PendingHits = &stats.Keys, &stats.PendingHits
+	if totals.SizeKnown {
+		f.Keys, f.PendingHits = &totals.Keys, &totals.PendingHits
 	}
 	if c.node.cluster != nil && c.cluster == nil {
 		f.Cluster = &cluster.Status{State: "unknown"}
 	}
-	captchas, _ := commands.UnlessStalled(e, func() []commands.CaptchaLoad { return e.Captchas(busiest, listLength) })
+	captchas, _ := admin.UnlessStalled(e, func() []commands.CaptchaLoad { return commands.FindCaptchas(e.Engine, busiest, listLength) })
 	for _, captcha := range captchas {
 		captcha.Name = printable(captcha.Name)
 		f.Captchas = append(f.Captchas, captcha)

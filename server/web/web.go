@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"seep/cluster"
-	"seep/commands"
+	"seep/commands/admin"
 	"seep/internal/clock"
 	"seep/internal/config"
 	"seep/server"
@@ -62,7 +62,7 @@ type Server struct {
 
 // node is what there is to tell of, once the data is loaded.
 type node struct {
-	engine  *commands.Engine
+	engine  *admin.Node
 	cluster *cluster.Cluster // nil on a lone node
 	since   time.Duration    // on the monotonic clock
 	history *history
@@ -95,7 +95,7 @@ func Serve(o Options) *Server {
 }
 
 // Loaded says that the node serves clients. On a lone node, c is nil.
-func (s *Server) Loaded(e *commands.Engine, c *cluster.Cluster) {
+func (s *Server) Loaded(e *admin.Node, c *cluster.Cluster) {
 	s.loaded.Store(&node{e, c, s.Clock.Steady(), startHistory(e.Traffic, s.Clock, s.Wheel)})
 }
 

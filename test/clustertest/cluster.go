@@ -135,7 +135,7 @@ func (c *Cluster) Settle() {
 				first = status
 			}
 			sameLeader := func(a, b cluster.GroupStatus) bool { return a.Leader == b.Leader && a.Term == b.Term }
-			if !settled(status, len(running)) || !slices.EqualFunc(status.Groups, first.Groups, sameLeader) {
+			if !Settled(status, len(running)) || !slices.EqualFunc(status.Groups, first.Groups, sameLeader) {
 				return false
 			}
 		}
@@ -143,7 +143,8 @@ func (c *Cluster) Settle() {
 	})
 }
 
-func settled(status cluster.Status, running int) bool {
+// Settled reports whether a node sees that many nodes up and, if those are all, the groups in place and leadership even.
+func Settled(status cluster.Status, running int) bool {
 	up, least, most := 0, len(status.Groups), 0
 	for _, n := range status.Nodes {
 		if n.Up {

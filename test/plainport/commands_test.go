@@ -86,6 +86,13 @@ func looksAlone(s scene) {
 			s.Errorf("%s: got %s, want %s in it", command, got, want)
 		}
 	}
+	for _, tag := range s.tags { // most of which another node leads
+		pipeline(s.Client, "MULTI", "OK", "SET "+tag+" v", "QUEUED", "CLUSTER SLOTS", "QUEUED", "CLUSTER INFO", "QUEUED", "MGET "+tag+" "+tag+"x", "QUEUED")
+		got := s.Do("EXEC").String()
+		if !strings.HasPrefix(got, `[OK, [[0, 16383, ["127.0.0.1", `+port) || !strings.HasSuffix(got, `support disabled", ["v", nil]]`) {
+			s.Errorf("in a transaction: got %s", got)
+		}
+	}
 	if got := oracle.Dial(s, s.cluster.Nodes[0].Addr, 2).Info("cluster_enabled"); got != 1 {
 		s.Errorf("on the client port, cluster_enabled is %d", got)
 	}

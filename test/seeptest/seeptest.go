@@ -155,3 +155,6 @@ func (b *logBuffer) Write(p []byte) (int, error) {
 	defer b.mu.Unlock()
 	return b.text.Write(p)
 }
+
+// Node returns the node that runs.
+func (s *Server) Node() *node.Node { return s.node }

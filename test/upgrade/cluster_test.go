@@ -3,20 +3,25 @@
 package upgrade
 
 import (
+	"fmt"
 	"log/slog"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"seep/cluster"
 	"seep/cluster/roster"
+	"seep/commands"
 	"seep/internal/clock"
 	"seep/internal/config"
 	"seep/internal/node"
 	"seep/internal/resp"
+	"seep/limiter"
 	"seep/persist/disk/disktest"
 	"seep/test/clustertest"
+	"seep/test/oracle"
 	"seep/test/seeptest"
 )
 
@@ -176,6 +181,18 @@ func TestRequireNamesTheMembersToUpgrade(t *testing.T) {
 	if text := awaitError("ERR this needs format 2", "upgrade "+second.Addr, "upgrade "+third.Addr); strings.Contains(text, own.Addr) {
 		t.Errorf("the error names a node that is upgraded: %s", text)
 	}
+	// A decision is a new message, so it is refused for a key that another node leads. INFO works as it did.
+	decider, key := n.NewDecider(), 0
+	clustertest.Await(t, "a decision for another node", func() bool {
+		_, err := decider.Decide(commands.Peek, commands.Check{Key: fmt.Append(nil, key), Rule: limiter.Rule{Limit: 1, Period: time.Second}})
+		key++
+		return err != nil && strings.Contains(err.Error(), "upgrade "+second.Addr)
+	})
+	plain := oracle.Dial(t, own.Plain, 2)
+	clustertest.Await(t, "INFO to count the keys of all nodes", func() bool {
+		plain.Do("MSET", "a", "1", "b", "1", "c", "1", "d", "1", "e", "1", "f", "1")
+		return strings.Contains(plain.Do("INFO", "keyspace").Text, "db0:keys=6,")
+	})
 	second.Stop()
 	awaitError("start "+second.Addr, "upgrade "+third.Addr)
 	out, err := exec.Command(seeptest.Binary(t), "cluster", "status", own.Addr).Output()

@@ -1,0 +1,45 @@
+// Package commands lists the families of commands, and gives each what it needs.
+//
+// Imports between the packages below it run one way, from the bottom of this list up:
+//
+//	exec     runs a command, and knows no connection
+//	session  one client
+//	data     Redis's types, keys and expiry
+//	limits   RATE.*, CL.THROTTLE and captchas
+//	script   Lua
+//	proxy    both ends of forwarding
+//	admin    INFO, CONFIG, CLIENT, COMMAND, CLUSTER and SAVE
+package commands
+
+import (
+	"seep/commands/admin"
+	"seep/commands/exec"
+	"seep/commands/script"
+	"seep/commands/session"
+)
+
+// New returns a node with every command, which has yet to be told that its data is loaded.
+func New(o exec.Options, version string) *admin.Node {
+	engine := exec.NewEngine(o)
+	sessions := session.NewRegistry(engine)
+	scripts := script.New(o.Logger)
+	node := admin.NewNode(engine, sessions, scripts, version)
+	engine.Table = exec.NewTable(
+		Captchas, // first, since mCaptcha's client reads only the first entry of MODULE LIST
+		Rates(engine.Traffic),
+		Strings(o.Settings),
+		Hashes,
+		SortedSets,
+		Lists,
+		Sets,
+		Keys,
+		Expiry,
+		session.Transactions(sessions),
+		script.Scripts(scripts, engine),
+		node.Connection(),
+		node.Server(),
+		node.Persistence(),
+		node.Cluster(),
+	)
+	return node
+}

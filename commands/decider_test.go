@@ -1,0 +1,82 @@
+package commands_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"seep/commands"
+	"seep/internal/errcode"
+	"seep/limiter"
+	"seep/test/clustertest"
+	"seep/test/oracle"
+	"seep/test/seeptest"
+)
+
+var (
+	perUser = commands.Check{Key: []byte("{a}user"), Rule: limiter.Rule{Algorithm: limiter.Fixed, Limit: 2, Period: time.Minute, Cost: 1}}
+	perTeam = commands.Check{Key: []byte("{a}team"), Rule: limiter.Rule{Algorithm: limiter.GCRA, Limit: 10, Period: 10 * time.Second, Cost: 3}}
+)
+
+// decideInTurn takes each step of one story with the next of the deciders.
+func decideInTurn(t *testing.T, deciders ...*commands.Decider) {
+	t.Helper()
+	for i, step := range []struct {
+		op   commands.Op
+		want string
+	}{
+		{commands.Peek, "[{true 1 0 60000} {true 7 0 3000}]"},
+		{commands.Take, "[{true 1 0 60000} {true 7 0 3000}]"},
+		{commands.Take, "[{true 0 0 60000} {true 4 0 6000}]"},
+		{commands.Take, "[{false 0 60000 60000} {true 1 0 9000}]"}, // which charges neither
+		{commands.Refund, "[{true 1 0 60000} {true 7 0 3000}]"},
+		{commands.Peek, "[{true 0 0 60000} {true 4 0 6000}]"},
+	} {
+		verdicts, err := deciders[i%len(deciders)].Decide(step.op, perUser, perTeam)
+		if got := fmt.Sprint(verdicts); err != nil || got != step.want {
+			t.Fatalf("step %d: got %s, %v, want %s", i, got, err, step.want)
+		}
+	}
+	for _, d := range deciders {
+		wrongKind, noLimit := perUser, perTeam
+		wrongKind.Algorithm = limiter.Sliding
+		if _, err := d.Decide(commands.Take, wrongKind); errcode.Of(err) != errcode.WrongType {
+			t.Errorf("another algorithm on a key: %v", err)
+		}
+		noLimit.Limit = 0
+		for _, checks := range [][]commands.Check{nil, {noLimit}, {perUser, perUser}} {
+			if _, err := d.Decide(commands.Take, checks...); err == nil {
+				t.Errorf("%v was decided", checks)
+			}
+		}
+	}
+}
+
+func TestADecisionAsValues(t *testing.T) {
+	s := seeptest.Start(t)
+	decideInTurn(t, s.Node().NewDecider())
+	s.Restart()
+	c := oracle.Dial(t, s.Addr, 2)
+	c.Expect("RATE.PEEK {a}user 2 60 ALGO FIXED COST 0", "[1, 2, 1, 0, 60000, 0]")
+	c.Expect("RATE.DECIDE x {a}user", `(error) "ERR unknown command...`)
+}
+
+func TestADecisionFromNodesThatDoNotLeadItsKeys(t *testing.T) {
+	servers := []*seeptest.Server{seeptest.New(t), seeptest.New(t), seeptest.New(t)}
+	peers := servers[0].Addr + "," + servers[1].Addr + "," + servers[2].Addr
+	var deciders []*commands.Decider
+	for _, s := range servers {
+		if err := s.TryRestart("--cluster-peers", peers, "--cluster-groups", "2", "--cluster-port", oracle.FreePort(t)); err != nil {
+			t.Fatal(err)
+		}
+		deciders = append(deciders, s.Node().NewDecider())
+	}
+	clustertest.Await(t, "leaders that stay", func() bool {
+		return !slices.ContainsFunc(servers, func(s *seeptest.Server) bool { return !clustertest.Settled(s.Node().Cluster.Status(), len(servers)) })
+	})
+	decideInTurn(t, deciders...)
+	if _, err := deciders[0].Decide(commands.Take, perUser, commands.Check{Key: []byte("b"), Rule: perTeam.Rule}); errcode.Of(err) != errcode.CrossSlot {
+		t.Errorf("keys of two slots: %v", err)
+	}
+}

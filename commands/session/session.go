@@ -1,0 +1,187 @@
+// Package session is one client: who it is, its MULTI and WATCH, and the
+// messages that wait for it.
+//
+// Nothing here touches a socket. A [Session] takes requests, has its executor run
+// them, and hands back replies once what they tell of is safe.
+package session
+
+import (
+	"net"
+	"sync"
+	"time"
+
+	"seep/commands/exec"
+	"seep/commands/parse"
+	"seep/internal/resp"
+)
+
+// Peer is the other end of a session. Any goroutine may call its functions.
+type Peer struct {
+	Remote, Local net.Addr
+	Nearby        bool   // it is on this machine
+	HangUp        func() // ends the connection
+	Wake          func() // has the connection call [Session.WriteMail] soon
+}
+
+// Session is the state of one client's connection. One goroutine drives it:
+// [Session.Pipeline] for the requests of a batch, then [Session.Replies].
+type Session struct {
+	registry *Registry
+	peer     Peer
+	x        *exec.Executor
+
+	authenticated bool
+	closing       bool
+	multi         *multi    // nil outside MULTI
+	tracking      *tracking // nil unless CLIENT TRACKING is on
+	watch         exec.Watch
+	mailbox       mailbox
+
+	mu      sync.Mutex
+	profile Profile
+}
+
+// Executor returns what runs the session's requests.
+func (s *Session) Executor() *exec.Executor { return s.x }
+
+// Pipeline executes requests until they run out, the batch is [Session.Full]
+// or the session ends, and returns those that are left.
+func (s *Session) Pipeline(requests []resp.Request) []resp.Request {
+	alone := 0 // how many of the next requests no convoy can take
+	for len(requests) > 0 && !s.closing && !s.Full() {
+		ran := 0
+		if alone <= 0 && len(requests) > 1 && s.multi == nil && s.tracking == nil {
+			s.begin()
+			ran, alone = s.x.Convoy(requests)
+		}
+		if ran == 0 {
+			s.Execute(requests[0], s.x.Dispatch)
+			ran = 1
+			alone--
+		}
+		requests = requests[ran:]
+	}
+	return requests
+}
+
+func (s *Session) begin() {
+	s.x.Caller.Unauthenticated = s.Unauthenticated()
+	s.x.Begin()
+}
+
+// Execute adds to the batch the reply to one request, which has at least one
+// word. Unless the request is refused or queued, dispatch runs it.
+func (s *Session) Execute(args resp.Request, dispatch exec.Dispatcher) {
+	s.begin()
+	if err := s.execute(args, dispatch); err != nil {
+		s.x.Fail(err)
+	}
+	if s.tracking != nil && s.multi == nil {
+		s.invalidate()
+	}
+	s.x.EndReply()
+}
+
+func (s *Session) execute(args resp.Request, dispatch exec.Dispatcher) error {
+	row, err := s.x.Resolve(args)
+	switch {
+	case row == nil && (parse.Is(args[0], "post") || parse.Is(args[0], "host:")):
+		// A web page can make a browser send this, with commands as the body.
+		s.closing = true
+		return nil
+	case err != nil:
+		return s.reject(row, err)
+	case s.multi != nil && !row.Is(exec.Immediate):
+		return s.enqueue(row, args)
+	default:
+		return s.x.Run(row, args, dispatch)
+	}
+}
+
+// Refuse adds an error that no command caused, after which the connection ends.
+func (s *Session) Refuse(reason error) {
+	s.x.Begin()
+	s.x.Fail(reason)
+	s.x.EndReply()
+	s.closing = true
+}
+
+// Received counts bytes that have come from the client.
+func (s *Session) Received(bytes int) { s.x.Counters.BytesIn += bytes }
+
+// Pending returns the size of the replies that have gathered.
+func (s *Session) Pending() int { return len(s.x.Reply.Buf) }
+
+// Full reports whether the replies should be sent before more requests run.
+func (s *Session) Full() bool { return s.x.Full() }
+
+// Replies ends a batch, and returns its replies once they are safe. They are
+// good until the next request runs.
+func (s *Session) Replies() []byte {
+	replies := s.Wait()
+	s.EndBatch(len(replies))
+	return replies
+}
+
+// Wait returns the replies of the batch once all that they tell of is safe,
+// with an error in place of each that cannot be.
+func (s *Session) Wait() []byte {
+	failures := s.x.Wait()
+	if failures == nil {
+		return s.x.Reply.Buf
+	}
+	var out resp.Writer
+	for i, reply := range s.x.Replies() {
+		if failures[i] == nil {
+			out.Buf = append(out.Buf, reply...)
+			continue
+		}
+		s.x.Counters.CountError(failures[i])
+		out.Error(failures[i])
+	}
+	return out.Buf
+}
+
+// EndBatch follows Wait, with the number of bytes that the client is sent.
+func (s *Session) EndBatch(sent int) {
+	s.x.Counters.BytesOut += sent
+	s.publish(s.x.EndBatch())
+}
+
+// Quit has the connection end after the replies so far.
+func (s *Session) Quit() { s.closing = true }
+
+// Closing reports whether the connection should end after the replies so far.
+func (s *Session) Closing() bool { return s.closing }
+
+// Reset makes the session as it was when it was opened.
+func (s *Session) Reset() {
+	s.endMulti()
+	s.stopMonitor()
+	s.StopTracking()
+	s.SetName("")
+	s.x.DB, s.x.Reply.Proto = 0, 2
+	s.authenticated = s.authenticated && s.registry.engine.Settings.Current().RequirePass == ""
+}
+
+// Held returns the bytes that the session holds for its client.
+func (s *Session) Held() int {
+	held := cap(s.x.Reply.Buf) + s.watch.Bytes()
+	if s.multi != nil {
+		held += s.multi.Held()
+	}
+	return held
+}
+
+// Release lets go of the arguments and buffers of the last batch. Call it between batches.
+func (s *Session) Release() { s.x.Release() }
+
+// Close ends the session.
+func (s *Session) Close() {
+	s.watch.Clear()
+	s.stopMonitor()
+	s.x.FlushStats()
+	s.registry.remove(s)
+}
+
+func (s *Session) now() time.Duration { return s.registry.engine.Clock.Steady() }

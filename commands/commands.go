@@ -13,7 +13,9 @@ package commands
 
 import (
 	"seep/commands/admin"
+	"seep/commands/data"
 	"seep/commands/exec"
+	"seep/commands/limits"
 	"seep/commands/script"
 	"seep/commands/session"
 )
@@ -25,15 +27,15 @@ func New(o exec.Options, version string) *admin.Node {
 	scripts := script.New(o.Logger)
 	node := admin.NewNode(engine, sessions, scripts, version)
 	engine.Table = exec.NewTable(
-		Captchas, // first, since mCaptcha's client reads only the first entry of MODULE LIST
-		Rates(engine.Traffic),
-		Strings(o.Settings),
-		Hashes,
-		SortedSets,
-		Lists,
-		Sets,
-		Keys,
-		Expiry,
+		limits.Captchas, // first, since mCaptcha's client reads only the first entry of MODULE LIST
+		limits.Rates(engine.Traffic),
+		data.Strings(o.Settings),
+		data.Hashes,
+		data.SortedSets,
+		data.Lists,
+		data.Sets,
+		data.Keys,
+		data.Expiry,
 		session.Transactions(sessions),
 		script.Scripts(scripts, engine),
 		node.Connection(),

@@ -11,6 +11,7 @@ import (
 	"seep/commands"
 	"seep/commands/admin"
 	"seep/commands/exec"
+	"seep/commands/limits"
 	"seep/commands/proxy"
 	"seep/internal/clock"
 	"seep/internal/config"
@@ -159,13 +160,13 @@ func (n *Node) askToStop(final persist.Final) {
 func (n *Node) Commands() *admin.Node { return n.commands }
 
 // NewDecider returns a way to limiters' decisions in database 0, wherever their keys are.
-func (n *Node) NewDecider() *commands.Decider {
+func (n *Node) NewDecider() *limits.Decider {
 	if n.Cluster == nil {
-		return commands.NewDecider(n.commands.NewExecutor(exec.Lone))
+		return limits.NewDecider(n.commands.NewExecutor(exec.Lone))
 	}
 	x := n.commands.NewExecutor(exec.Leading)
 	x.Remote = n.proxy.NewForwarder(x)
-	return commands.NewDecider(x)
+	return limits.NewDecider(x)
 }
 
 // Held returns the bytes that the node holds for keys and for clients.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"seep/cluster"
-	"seep/commands"
 	"seep/commands/admin"
+	"seep/commands/limits"
 	"seep/internal/stats"
 	"seep/internal/traffic"
 )
@@ -31,7 +31,7 @@ type figures struct {
 	Keys                *int   `json:",omitempty"` // unknown while the disk is stalled
 	PendingHits         *int64 `json:",omitempty"` // likewise
 	Busiest, MostDenied []traffic.Key
-	Captchas            []commands.CaptchaLoad
+	Captchas            []limits.CaptchaLoad
 	Memory              memory
 	Persistence         persistence
 	Cluster             *cluster.Status `json:",omitempty"`
@@ -70,7 +70,7 @@ func (s *Server) figures(c condition) *figures {
 	f := &figures{
 		Uptime: (time.Duration(steady) - c.node.since).Seconds(), Rates: c.node.history.rates(),
 		CommandRate: totals.Rates.Commands, Clients: totals.Clients,
-		Busiest: listKeys(busiest), MostDenied: listKeys(e.Traffic.Top(traffic.ByDenied)), Captchas: []commands.CaptchaLoad{},
+		Busiest: listKeys(busiest), MostDenied: listKeys(e.Traffic.Top(traffic.ByDenied)), Captchas: []limits.CaptchaLoad{},
 		Memory: memory{
 			Used: totals.UsedMemory, Max: totals.MaxMemory, Policy: settings.MaxMemoryPolicy,
 			Buffers: e.Buffers.Load(), Evicted: totals.EvictedKeys, Pressure: totals.Pressure.Recent,
@@ -88,7 +88,7 @@ func (s *Server) figures(c condition) *figures {
 	if c.node.cluster != nil && c.cluster == nil {
 		f.Cluster = &cluster.Status{State: "unknown"}
 	}
-	captchas, _ := admin.UnlessStalled(e, func() []commands.CaptchaLoad { return commands.FindCaptchas(e.Engine, busiest, listLength) })
+	captchas, _ := admin.UnlessStalled(e, func() []limits.CaptchaLoad { return limits.FindCaptchas(e.Engine, busiest, listLength) })
 	for _, captcha := range captchas {
 		captcha.Name = printable(captcha.Name)
 		f.Captchas = append(f.Captchas, captcha)

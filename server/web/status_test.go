@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"seep/commands"
+	"seep/commands/limits"
 	"seep/internal/traffic"
 	"seep/test/clustertest"
 )
@@ -19,7 +19,7 @@ type rate struct{ Ago, Allowed, Denied float64 }
 type figures struct {
 	Rates               []rate
 	Busiest, MostDenied []traffic.Key
-	Captchas            []commands.CaptchaLoad
+	Captchas            []limits.CaptchaLoad
 }
 
 func (s site) figures() figures {
@@ -67,7 +67,7 @@ func TestListsAreRankedAndBounded(t *testing.T) {
 	wantList(t, []int{len(f.Busiest), len(f.MostDenied), len(f.Captchas)}, 10, 10, 10)
 	wantList(t, []traffic.Key{f.Busiest[0], f.MostDenied[0]},
 		traffic.Key{Name: "30", Hits: 130, Denied: 70}, traffic.Key{Name: "1", Hits: 101, Denied: 99})
-	wantList(t, f.Captchas[:1], commands.CaptchaLoad{Name: "30", Count: 30, Difficulty: 5000})
+	wantList(t, f.Captchas[:1], limits.CaptchaLoad{Name: "30", Count: 30, Difficulty: 5000})
 }
 
 func TestCaptchas(t *testing.T) {
@@ -82,11 +82,11 @@ func TestCaptchas(t *testing.T) {
 	n.do(9, "MCAPTCHA_CACHE.COUNT", "plain", 30)
 	n.do(9, "RATE.TAKE", "calm", 1, 30)
 	wantList(t, n.figures().Captchas,
-		commands.CaptchaLoad{DB: 3, Name: `}\xff{`, Count: 5, Difficulty: 5000},
-		commands.CaptchaLoad{DB: 3, Name: "calm", Count: 4, Difficulty: 50})
+		limits.CaptchaLoad{DB: 3, Name: `}\xff{`, Count: 5, Difficulty: 5000},
+		limits.CaptchaLoad{DB: 3, Name: "calm", Count: 4, Difficulty: 50})
 
 	n.Advance(30 * time.Second)
-	wantList(t, n.figures().Captchas[:1], commands.CaptchaLoad{DB: 3, Name: `}\xff{`, Count: 0, Difficulty: 50})
+	wantList(t, n.figures().Captchas[:1], limits.CaptchaLoad{DB: 3, Name: `}\xff{`, Count: 0, Difficulty: 50})
 }
 
 func TestOnlyItsLeaderListsACaptcha(t *testing.T) {

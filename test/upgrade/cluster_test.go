@@ -13,7 +13,7 @@ import (
 
 	"seep/cluster"
 	"seep/cluster/roster"
-	"seep/commands"
+	"seep/commands/limits"
 	"seep/internal/clock"
 	"seep/internal/config"
 	"seep/internal/node"
@@ -184,7 +184,7 @@ func TestRequireNamesTheMembersToUpgrade(t *testing.T) {
 	// A decision is a new message, so it is refused for a key that another node leads. INFO works as it did.
 	decider, key := n.NewDecider(), 0
 	clustertest.Await(t, "a decision for another node", func() bool {
-		_, err := decider.Decide(commands.Peek, commands.Check{Key: fmt.Append(nil, key), Rule: limiter.Rule{Limit: 1, Period: time.Second}})
+		_, err := decider.Decide(limits.Peek, limits.Check{Key: fmt.Append(nil, key), Rule: limiter.Rule{Limit: 1, Period: time.Second}})
 		key++
 		return err != nil && strings.Contains(err.Error(), "upgrade "+second.Addr)
 	})

@@ -1,4 +1,4 @@
-package commands_test
+package limits_test
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"seep/commands"
+	"seep/commands/limits"
 	"seep/internal/errcode"
 	"seep/limiter"
 	"seep/test/clustertest"
@@ -15,23 +15,23 @@ import (
 )
 
 var (
-	perUser = commands.Check{Key: []byte("{a}user"), Rule: limiter.Rule{Algorithm: limiter.Fixed, Limit: 2, Period: time.Minute, Cost: 1}}
-	perTeam = commands.Check{Key: []byte("{a}team"), Rule: limiter.Rule{Algorithm: limiter.GCRA, Limit: 10, Period: 10 * time.Second, Cost: 3}}
+	perUser = limits.Check{Key: []byte("{a}user"), Rule: limiter.Rule{Algorithm: limiter.Fixed, Limit: 2, Period: time.Minute, Cost: 1}}
+	perTeam = limits.Check{Key: []byte("{a}team"), Rule: limiter.Rule{Algorithm: limiter.GCRA, Limit: 10, Period: 10 * time.Second, Cost: 3}}
 )
 
 // decideInTurn takes each step of one story with the next of the deciders.
-func decideInTurn(t *testing.T, deciders ...*commands.Decider) {
+func decideInTurn(t *testing.T, deciders ...*limits.Decider) {
 	t.Helper()
 	for i, step := range []struct {
-		op   commands.Op
+		op   limits.Op
 		want string
 	}{
-		{commands.Peek, "[{true 1 0 60000} {true 7 0 3000}]"},
-		{commands.Take, "[{true 1 0 60000} {true 7 0 3000}]"},
-		{commands.Take, "[{true 0 0 60000} {true 4 0 6000}]"},
-		{commands.Take, "[{false 0 60000 60000} {true 1 0 9000}]"}, // which charges neither
-		{commands.Refund, "[{true 1 0 60000} {true 7 0 3000}]"},
-		{commands.Peek, "[{true 0 0 60000} {true 4 0 6000}]"},
+		{limits.Peek, "[{true 1 0 60000} {true 7 0 3000}]"},
+		{limits.Take, "[{true 1 0 60000} {true 7 0 3000}]"},
+		{limits.Take, "[{true 0 0 60000} {true 4 0 6000}]"},
+		{limits.Take, "[{false 0 60000 60000} {true 1 0 9000}]"}, // which charges neither
+		{limits.Refund, "[{true 1 0 60000} {true 7 0 3000}]"},
+		{limits.Peek, "[{true 0 0 60000} {true 4 0 6000}]"},
 	} {
 		verdicts, err := deciders[i%len(deciders)].Decide(step.op, perUser, perTeam)
 		if got := fmt.Sprint(verdicts); err != nil || got != step.want {
@@ -41,12 +41,12 @@ func decideInTurn(t *testing.T, deciders ...*commands.Decider) {
 	for _, d := range deciders {
 		wrongKind, noLimit := perUser, perTeam
 		wrongKind.Algorithm = limiter.Sliding
-		if _, err := d.Decide(commands.Take, wrongKind); errcode.Of(err) != errcode.WrongType {
+		if _, err := d.Decide(limits.Take, wrongKind); errcode.Of(err) != errcode.WrongType {
 			t.Errorf("another algorithm on a key: %v", err)
 		}
 		noLimit.Limit = 0
-		for _, checks := range [][]commands.Check{nil, {noLimit}, {perUser, perUser}} {
-			if _, err := d.Decide(commands.Take, checks...); err == nil {
+		for _, checks := range [][]limits.Check{nil, {noLimit}, {perUser, perUser}} {
+			if _, err := d.Decide(limits.Take, checks...); err == nil {
 				t.Errorf("%v was decided", checks)
 			}
 		}
@@ -65,7 +65,7 @@ func TestADecisionAsValues(t *testing.T) {
 func TestADecisionFromNodesThatDoNotLeadItsKeys(t *testing.T) {
 	servers := []*seeptest.Server{seeptest.New(t), seeptest.New(t), seeptest.New(t)}
 	peers := servers[0].Addr + "," + servers[1].Addr + "," + servers[2].Addr
-	var deciders []*commands.Decider
+	var deciders []*limits.Decider
 	for _, s := range servers {
 		if err := s.TryRestart("--cluster-peers", peers, "--cluster-groups", "2", "--cluster-port", oracle.FreePort(t)); err != nil {
 			t.Fatal(err)
@@ -76,7 +76,7 @@ func TestADecisionFromNodesThatDoNotLeadItsKeys(t *testing.T) {
 		return !slices.ContainsFunc(servers, func(s *seeptest.Server) bool { return !clustertest.Settled(s.Node().Cluster.Status(), len(servers)) })
 	})
 	decideInTurn(t, deciders...)
-	if _, err := deciders[0].Decide(commands.Take, perUser, commands.Check{Key: []byte("b"), Rule: perTeam.Rule}); errcode.Of(err) != errcode.CrossSlot {
+	if _, err := deciders[0].Decide(limits.Take, perUser, limits.Check{Key: []byte("b"), Rule: perTeam.Rule}); errcode.Of(err) != errcode.CrossSlot {
 		t.Errorf("keys of two slots: %v", err)
 	}
 }

@@ -1,4 +1,5 @@
-package commands
+// Package data has the commands on Redis's types, on keys and on expiry.
+package data
 
 import (
 	"seep/commands/budget"

@@ -1,4 +1,4 @@
-package commands
+package limits
 
 import (
 	"log/slog"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"seep/cluster"
+	"seep/commands/data"
 	"seep/commands/exec"
 	"seep/commands/session"
 	"seep/internal/clock"
@@ -35,7 +36,7 @@ func newGroup(t testing.TB, now time.Time) group {
 	keys.Start(nil, timerwheel.New(func() time.Duration { return 0 }))
 	t.Cleanup(keys.Close)
 	e := exec.NewEngine(exec.Options{Memory: memory, Settings: config.NewLive(settings), Clock: source, Logger: slog.Default()})
-	e.Table = exec.NewTable(Captchas, Rates(e.Traffic), Keys, Expiry)
+	e.Table = exec.NewTable(Captchas, Rates(e.Traffic), data.Keys, data.Expiry)
 	session.NewRegistry(e)
 	e.Loaded(&cluster.Lone{Store: keys})
 	return group{t, source, e.NewExecutor(exec.Leading)}

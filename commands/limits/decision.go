@@ -1,4 +1,10 @@
-package commands
+// Package limits has the commands that count and limit: RATE.*, CL.THROTTLE and
+// mCaptcha's.
+//
+// A decision is values in and values out. Checks go in, and a verdict for each
+// comes back. RATE.TAKE parses its checks, decides and formats the reply; any
+// other caller uses a [Decider].
+package limits
 
 import (
 	"seep/commands/exec"

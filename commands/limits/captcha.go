@@ -1,10 +1,10 @@
-package commands
+package limits
 
 import (
 	"cmp"
 
-	"seep/commands/captcha"
 	"seep/commands/exec"
+	"seep/commands/limits/captcha"
 	"seep/internal/errcode"
 	"seep/internal/traffic"
 	"seep/store"

@@ -115,7 +115,7 @@ func (c *conn) runBatch() bool {
 	c.session.Executor().LimitReplies(settings.MaxMemoryClients)
 	rest := c.input
 	for len(rest) > 0 && !c.session.Closing() {
-		c.parser.Stranger = c.session.Unauthenticated()
+		c.parser.Unauthenticated = c.session.Unauthenticated()
 		requests, size, err := c.parser.Parse(rest)
 		if size == 0 && err == nil && int64(len(rest)) >= settings.ClientQueryBufferLimit {
 			err = resp.ProtocolError("request is larger than client-query-buffer-limit")

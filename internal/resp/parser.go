@@ -8,6 +8,7 @@ package resp
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"seep/internal/words"
 )
@@ -19,8 +20,8 @@ const (
 	MaxLine = 64 << 10
 
 	// What a client may send before it has authenticated.
-	strangerArgs = 10
-	strangerBulk = 16 << 10
+	unauthenticatedArgs = 10
+	unauthenticatedBulk = 16 << 10
 
 	// keptArgs is the most arguments that a parser keeps room for.
 	keptArgs = 1024
@@ -33,8 +34,8 @@ func (e ProtocolError) Error() string { return "Protocol error: " + string(e) }
 
 // Parser splits a stream into requests. Its limits may change between them.
 type Parser struct {
-	MaxBulk  int64 // the longest argument
-	Stranger bool  // the client has yet to authenticate, and gets small limits
+	MaxBulk         int64 // the longest argument
+	Unauthenticated bool  // the client has yet to authenticate, and gets small limits
 
 	args     [][]byte // of all the requests
 	requests []Request
@@ -58,7 +59,7 @@ func RequestOf(words ...string) Request {
 	return request
 }
 
-// Parse reads one or a few requests from the start of buf, and returns them and
+// Parse reads up to a window of requests from the start of buf, and returns them and
 // their size. A size of 0 asks for another call with the same bytes and more.
 // An empty request has a size and is left out. The requests point into buf,
 // and last until the next call.
@@ -67,37 +68,56 @@ func (p *Parser) Parse(buf []byte) (requests []Request, size int, err error) {
 		p.args = nil
 	}
 	p.args, p.requests = p.args[:0], p.requests[:0]
-	// A stranger's limits may change with any request.
-	if p.next == 0 && p.scanned == 0 && !p.Stranger && p.MaxBulk >= maxShort {
-		if size = p.shortRequests(buf); size > 0 {
-			return p.requests, size, nil
-		}
+	if p.Unauthenticated { // its limits may change with any request
+		size, err = p.request(buf)
+		return p.requests, size, err
 	}
-	args, size, err := p.request(buf)
-	if len(args) > 0 {
-		p.requests = append(p.requests, args)
+	for len(p.requests) < window {
+		n := 0
+		if p.next == 0 && p.scanned == 0 {
+			n = p.wholeRequests(buf[size:])
+		}
+		if n == 0 {
+			n, err = p.request(buf[size:])
+		}
+		if n == 0 {
+			break
+		}
+		size += n
+	}
+	if size > 0 && err != nil {
+		p.next, p.scanned = 0, 0 // the next call comes upon the error again
+		err = nil
 	}
 	return p.requests, size, err
 }
 
-// request reads one request of any form.
-func (p *Parser) request(buf []byte) (args [][]byte, size int, err error) {
+// request reads one request of any form, and returns its size. It remembers how
+// far it came in one that has not all arrived.
+func (p *Parser) request(buf []byte) (size int, err error) {
 	switch {
 	case len(buf) == 0:
-		return nil, 0, nil
+		return 0, nil
 	case buf[0] != '*':
 		return p.inline(buf)
 	case p.next > 0:
 		// The buffer may have moved since the first arguments were seen, so
 		// find the end first, and then take them all in one more pass.
 		if size, err := p.array(buf, false); size == 0 {
-			return nil, 0, err
+			return 0, err
 		}
 	}
-	if size, err = p.array(buf, true); size == 0 {
-		return nil, 0, err
+	first := len(p.args)
+	if size, err = p.array(buf, true); size > 0 {
+		p.add(slices.Clip(p.args[first:]))
 	}
-	return p.args, size, nil
+	return size, err
+}
+
+func (p *Parser) add(request Request) {
+	if len(request) > 0 {
+		p.requests = append(p.requests, request)
+	}
 }
 
 // Wanted returns a size that the unfinished request claims to reach. It is a
@@ -115,7 +135,7 @@ func (p *Parser) array(buf []byte, collect bool) (size int, err error) {
 			return 0, err
 		case n == malformed || n > MaxArgs:
 			return 0, ProtocolError("invalid multibulk length")
-		case n > strangerArgs && p.Stranger:
+		case n > unauthenticatedArgs && p.Unauthenticated:
 			return 0, ProtocolError("unauthenticated multibulk length")
 		}
 		p.next, p.missing = end, int(n)
@@ -129,7 +149,7 @@ func (p *Parser) array(buf []byte, collect bool) (size int, err error) {
 			return 0, ProtocolError("expected '$', got '" + string(buf[p.next:][:1]) + "'")
 		case n < 0 || n > p.MaxBulk:
 			return 0, ProtocolError("invalid bulk length")
-		case n > strangerBulk && p.Stranger:
+		case n > unauthenticatedBulk && p.Unauthenticated:
 			return 0, ProtocolError("unauthenticated bulk length")
 		case n > int64(len(buf)-start-2):
 			p.wanted = int64(start) + min(n, math.MaxInt64/2) + 2
@@ -168,19 +188,21 @@ func (p *Parser) header(buf []byte, kind string) (n int64, end int, err error) {
 	return n, cr + 2, nil
 }
 
-func (p *Parser) inline(buf []byte) (args [][]byte, size int, err error) {
+func (p *Parser) inline(buf []byte) (size int, err error) {
 	lf, tooLong := p.find(buf, '\n')
 	if tooLong {
-		return nil, 0, ProtocolError("too big inline request")
+		return 0, ProtocolError("too big inline request")
 	}
 	if lf < 0 {
-		return nil, 0, nil
+		return 0, nil
 	}
 	p.scanned = 0
-	if args, err = words.Split(bytes.TrimSuffix(buf[:lf], []byte("\r"))); err != nil {
-		return nil, 0, ProtocolError("unbalanced quotes in request")
+	args, err := words.Split(bytes.TrimSuffix(buf[:lf], []byte("\r")))
+	if err != nil {
+		return 0, ProtocolError("unbalanced quotes in request")
 	}
-	return args, lf + 1, nil
+	p.add(args)
+	return lf + 1, nil
 }
 
 // find returns the index of the byte that ends the line at p.next, or -1.

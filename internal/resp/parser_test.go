@@ -66,17 +66,29 @@ func TestPipelineInStepsOfAnySize(t *testing.T) {
 	const requests, parsed = "*1\r\n$4\r\nPING\r\n*2\r\n$3\r\nGET\r\n$1\r\nk\r\n*1\r\n$1\r\na\r\nb\n", `["PING"]["GET" "k"]["a"]["b"]`
 	stream, want := strings.Repeat(requests, 20), strings.Repeat(parsed, 20)
 	for step := 1; step <= len(stream); step++ {
-		if got := parseAll(Parser{MaxBulk: 100}, []byte(stream), step); got != want {
+		if got := parseAll(Parser{MaxBulk: maxShort}, []byte(stream), step); got != want {
 			t.Fatalf("steps of %d gave %s", step, got)
 		}
+	}
+}
+
+func TestRequestsOfEveryFormComeTogether(t *testing.T) {
+	var w Writer
+	for _, length := range []int{0, 99, 100, 999, 1000, 70_000, 1} {
+		w.Strings("INCR", strings.Repeat("k", length))
+	}
+	w.Buf = append(w.Buf, "INCR k\r\n"...)
+	p := Parser{MaxBulk: 1 << 20}
+	if requests, size, err := p.Parse(w.Buf); len(requests) != 8 || size != len(w.Buf) || err != nil {
+		t.Errorf("got %d requests in %d of %d bytes, %v", len(requests), size, len(w.Buf), err)
 	}
 }
 
 func TestLimits(t *testing.T) {
 	long := strings.Repeat("1", MaxLine)
 	for _, c := range []struct {
-		stream, want string
-		stranger     bool
+		stream, want    string
+		unauthenticated bool
 	}{
 		{long + "\n", `["` + long + `"]`, false},
 		{long + "1", "too big inline request", false},
@@ -86,7 +98,7 @@ func TestLimits(t *testing.T) {
 		{"*11\r\n", "unauthenticated multibulk length", true},
 		{"*1\r\n$16385\r\n", "unauthenticated bulk length", true},
 	} {
-		if got := parseAll(Parser{MaxBulk: 1 << 20, Stranger: c.stranger}, []byte(c.stream), 4000); got != c.want {
+		if got := parseAll(Parser{MaxBulk: 1 << 20, Unauthenticated: c.unauthenticated}, []byte(c.stream), 4000); got != c.want {
 			t.Errorf("%.20q gave %.40s, want %.40s", c.stream, got, c.want)
 		}
 	}
@@ -110,7 +122,7 @@ func FuzzParseIgnoresHowInputIsCut(f *testing.F) {
 		f.Add([]byte(stream), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte, step uint8) {
-		p := Parser{MaxBulk: 100}
+		p := Parser{MaxBulk: maxShort}
 		if whole, cut := parseAll(p, stream, len(stream)), parseAll(p, stream, int(step)+1); whole != cut {
 			t.Errorf("whole it gives %s, and cut %s", whole, cut)
 		}

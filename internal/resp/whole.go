@@ -3,14 +3,17 @@ package resp
 const (
 	// window is the most requests that are parsed ahead of being run.
 	window = 32
-	// maxShort is the largest number in the headers of a short request.
-	maxShort = 99
+	// maxShort is the largest number that [shortHeader] reads.
+	maxShort = 999
 )
 
-// shortRequests reads whole requests whose headers have one or two digits, as
-// nearly all do, and returns their size. It stops at anything else, and leaves
-// that to the general parser, which also finds the errors.
-func (p *Parser) shortRequests(buf []byte) (size int) {
+// wholeRequests is a quicker way through requests that have all arrived and whose
+// headers are short, as nearly all are. It returns their size. It stops at anything
+// else, and leaves that to [Parser.request], which also finds the errors.
+func (p *Parser) wholeRequests(buf []byte) (size int) {
+	if p.MaxBulk < maxShort {
+		return 0
+	}
 	args, rest := p.args, buf
 	for len(p.requests) < window {
 		first := len(args)
@@ -36,14 +39,15 @@ func (p *Parser) shortRequests(buf []byte) (size int) {
 
 // shortHeader returns the number in a header and the header's size, or -1.
 func shortHeader(h []byte, kind byte) (n, size int) {
-	if len(h) < 5 || h[0] != kind || h[1]-'0' > 9 {
+	if len(h) < 6 || h[0] != kind || h[1]-'0' > 9 {
 		return -1, 0
 	}
-	if n = int(h[1] - '0'); h[2] == '\r' && h[3] == '\n' {
-		return n, 4
+	n, size = int(h[1]-'0'), 2
+	for ; n > 0 && size < 4 && h[size]-'0' <= 9; size++ {
+		n = n*10 + int(h[size]-'0')
 	}
-	if n > 0 && h[2]-'0' <= 9 && h[3] == '\r' && h[4] == '\n' {
-		return n*10 + int(h[2]-'0'), 5
+	if h[size] != '\r' || h[size+1] != '\n' {
+		return -1, 0
 	}
-	return -1, 0
+	return n, size + 2
 }

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"errors"
 	"log/slog"
 	"net"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 	"seep/commands/exec"
 	"seep/internal/clock"
 	"seep/internal/config"
+	"seep/internal/errcode"
 	"seep/server"
 	"seep/store"
 	"seep/test/oracle"
@@ -70,7 +70,7 @@ func (d disguised) RemoteAddr() net.Addr { return d.remote }
 
 func (r *rig) Commit(_ clock.Instant, effects []byte) (store.Position, error) {
 	if len(effects) > 0 && r.commitFails.Load() {
-		return 0, errors.New("MISCONF no room")
+		return 0, errcode.Misconf.New("no room")
 	}
 	return 1, nil
 }
@@ -80,7 +80,7 @@ func (r *rig) Wait(store.Position) error {
 		panic("a fault outside any handler")
 	}
 	if r.waitFails.Load() {
-		return errors.New("MISCONF not safe")
+		return errcode.Misconf.New("not safe")
 	}
 	return nil
 }

@@ -89,7 +89,7 @@ func looksAlone(s scene) {
 	for _, tag := range s.tags { // most of which another node leads
 		pipeline(s.Client, "MULTI", "OK", "SET "+tag+" v", "QUEUED", "CLUSTER SLOTS", "QUEUED", "CLUSTER INFO", "QUEUED", "MGET "+tag+" "+tag+"x", "QUEUED")
 		got := s.Do("EXEC").String()
-		if !strings.HasPrefix(got, `[OK, [[0, 16383, ["127.0.0.1", `+port) || !strings.HasSuffix(got, `support disabled", ["v", nil]]`) {
+		if !strings.HasPrefix(got, `[OK, [[0, 16383, ["127.0.0.1", `+port) || !strings.HasSuffix(got, `support disabled, ["v", nil]]`) {
 			s.Errorf("in a transaction: got %s", got)
 		}
 	}

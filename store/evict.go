@@ -41,7 +41,8 @@ func (db *database) hasAny(of classSet) bool {
 // sampler moves a hand through the keys in hash order, which makes any run of
 // them a fair sample.
 type sampler struct {
-	hand Cursor
+	hand   Cursor
+	missed bool // a busy shard has been passed over
 
 	// Of the round in progress:
 	sample []candidate
@@ -68,7 +69,7 @@ func (sp *sampler) victims(s *Store, now int64, of classSet) []candidate {
 			sp.sampleShard(sh, end, max(now, sh.now.Milli()), of)
 			sh.mu.Unlock()
 		} else {
-			sp.hand = end
+			sp.hand, sp.missed = end, true
 		}
 		sp.hand %= End
 	}

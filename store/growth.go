@@ -29,6 +29,8 @@ func (g *growth) add(k *Key, c *change, was Kind, wasClass class, grown int) {
 	if class == classNone {
 		class = wasClass
 		grown = min(grown, 0) // a delete is never refused, even if the table reshapes itself
+	} else if class >= classCaptcha && class != wasClass {
+		grown = max(grown, k.entry.Size()) // as the census counts it, or makeRoom would see room that the next attempt lacks
 	}
 	switch {
 	case c.op == opHits: // Key.Hit has seen to its room

@@ -91,8 +91,13 @@ func (r *roomMaker) drop(s *Store, tx *Tx) {
 	need.tickets += slack
 	done := func() bool { return tx.paid >= need.total() || m.usage().with(need).lacks(need) == nothing }
 	for _, class := range []class{classChallenge, classToken} {
+		r.missed = false
 		for !done() && r.removeIdlest(s, tx, setOf(class), &m.dropped, done) {
 			continue
+		}
+		if u := m.usage(); !done() && r.missed && u.tickets < 2*u.limit/shares {
+			tx.paid = need.total() // those that should go may be in a busy shard, so later writes drop them
+			return
 		}
 		need.tickets = tx.growth.tickets // no token goes for the slack alone
 	}
@@ -138,6 +143,7 @@ func (r *roomMaker) removeIdlest(s *Store, payer *Tx, of classSet, count *atomic
 			return nil
 		})
 		r.tx.Reset()
+		r.missed = r.missed || err != nil
 		if err == nil && freed > 0 {
 			payer.paid += freed
 			count.Add(1)

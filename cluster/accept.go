@@ -14,12 +14,12 @@ import (
 
 // What a node may dial another for.
 const (
-	purposeGreeting = "greeting" // to learn who it is; open to nodes that are not members
-	purposePetition = "petition" // open to them too
-	purposeRoster   = "roster"   // likewise
-	purposeLink     = "link"
-	purposeSnapshot = "snapshot"
-	purposeRelay    = "relay" // requests from its plain port
+	purposeGreeting   = "greeting" // to learn who it is; open to nodes that are not members
+	purposeMembership = "petition" // open to them too
+	purposeRoster     = "roster"   // likewise
+	purposeLink       = "link"
+	purposeSnapshot   = "snapshot"
+	purposeRelay      = "relay" // requests from its plain port
 )
 
 func (c *Cluster) hello(purpose string, to roster.ID) transport.Hello {
@@ -29,12 +29,12 @@ func (c *Cluster) hello(purpose string, to roster.ID) transport.Hello {
 	}
 }
 
-// maxStrangers bounds a listener's connections that have yet to prove that they
+// maxUnauthenticated bounds a listener's connections that have yet to prove that they
 // know the secret. More could take the descriptors that the data files need.
-const maxStrangers = 16
+const maxUnauthenticated = 16
 
 func (c *Cluster) accept(l net.Listener) {
-	for strangers := make(chan struct{}, maxStrangers); ; {
+	for unauthenticated := make(chan struct{}, maxUnauthenticated); ; {
 		conn, err := l.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
@@ -42,9 +42,9 @@ func (c *Cluster) accept(l net.Listener) {
 			c.pause(c.tickInterval()) // most likely there are no file descriptors left
 			continue
 		}
-		strangers <- struct{}{} // the others time out, or end with the node
+		unauthenticated <- struct{}{} // the others time out, or end with the node
 		c.running.Go(func() {
-			makeRoom := sync.OnceFunc(func() { <-strangers })
+			makeRoom := sync.OnceFunc(func() { <-unauthenticated })
 			defer makeRoom()
 			admit := func(hello transport.Hello) (func(*transport.Conn) error, error) {
 				makeRoom()
@@ -65,8 +65,8 @@ func (c *Cluster) admit(hello transport.Hello) (talk func(*transport.Conn) error
 	switch hello.Purpose {
 	case purposeGreeting:
 		return func(conn *transport.Conn) error { return conn.WriteJSON(c.greeting()) }, c.checkReader(hello.Reads)
-	case purposePetition:
-		return c.hearPetition, c.checkReader(hello.Reads)
+	case purposeMembership:
+		return c.answerMembershipRequest, c.checkReader(hello.Reads)
 	case purposeRoster:
 		return c.hearRoster, nil // from any build, or an older one could not learn of its removal
 	}

@@ -20,7 +20,7 @@ type crowd struct {
 }
 
 func (l *crowd) Accept() (net.Conn, error) {
-	if l.accepted.Add(1) > 10*maxStrangers {
+	if l.accepted.Add(1) > 10*maxUnauthenticated {
 		return nil, net.ErrClosed
 	}
 	conn, _ := net.Pipe()
@@ -58,7 +58,7 @@ func TestAHangUpPointsToTLS(t *testing.T) {
 	}
 }
 
-func TestStrangersTakeFewDescriptors(t *testing.T) {
+func TestUnauthenticatedPeersTakeFewDescriptors(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &Cluster{opts: Options{Logger: slog.New(slog.DiscardHandler)}, network: &transport.Network{Timeout: time.Second}}
 		c.ctx, c.stop = context.WithCancelCause(t.Context())
@@ -66,7 +66,7 @@ func TestStrangersTakeFewDescriptors(t *testing.T) {
 		c.running.Go(func() { c.accept(l) })
 		for round := range int64(3) {
 			synctest.Wait()
-			if got, want := l.accepted.Load(), (round+1)*maxStrangers+1; got != want {
+			if got, want := l.accepted.Load(), (round+1)*maxUnauthenticated+1; got != want {
 				t.Errorf("after %d timeouts, %d connections were accepted, want %d", round, got, want)
 			}
 			time.Sleep(c.network.Timeout)

@@ -10,7 +10,7 @@ import (
 	"seep/cluster/roster"
 )
 
-// balance hands a group over to the first node in its line that is fit to
+// balance hands a group over to the first node in its succession that is fit to
 // lead it. Leadership only ever moves toward the front of that list, so nodes
 // that disagree on who is up cannot pass it back and forth.
 func (g *group) balance() {
@@ -19,10 +19,10 @@ func (g *group) balance() {
 		g.interruptSave()
 	}
 	// The next leader would have to make a learner's snapshot again.
-	if !g.settled() || g.saving() || g.teaches() && !c.leaving {
+	if !g.configStable() || g.saving() || g.teaches() && !c.leaving {
 		return
 	}
-	for _, id := range g.line() {
+	for _, id := range g.succession() {
 		if id == c.id && !c.leaving {
 			return
 		}
@@ -39,7 +39,7 @@ func (g *group) balance() {
 func (g *group) keepsUp(id roster.ID) (ok bool) {
 	g.raft.WithProgress(func(member uint64, _ raft.ProgressType, p tracker.Progress) {
 		if roster.ID(member) == id {
-			ok = p.State == tracker.StateReplicate && p.Match >= max(g.recentCommit, g.settles)
+			ok = p.State == tracker.StateReplicate && p.Match >= max(g.recentCommit, g.stableAt)
 		}
 	})
 	return ok
@@ -55,7 +55,7 @@ func (c *Cluster) Leave() {
 			c.leaving, busy = true, false
 			for _, g := range c.groups {
 				g.balance()
-				heir := slices.ContainsFunc(g.line(), func(id roster.ID) bool { return c.peers[id].welcomes(g.number) })
+				heir := slices.ContainsFunc(g.succession(), func(id roster.ID) bool { return c.peers[id].welcomes(g.number) })
 				// Between two leaders, the next may need this node's vote.
 				busy = busy || heir && (g.leads() || g.leader == 0 && g.unled < electionTicks)
 			}

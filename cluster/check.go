@@ -65,14 +65,14 @@ func readMember(dir *disk.Dir) (*identity, map[int]*raftlog.Group, error) {
 		return nil, nil, err
 	}
 	logs, err := raftlog.Read(dir, store.Format)
-	if err != nil || self.Charter == nil {
+	if err != nil || self.FirstRoster == nil {
 		return self, logs, err
 	}
-	charter, err := roster.Decode(self.Charter)
+	first, err := roster.Decode(self.FirstRoster)
 	if err != nil {
 		return nil, nil, dir.Damaged(persist.ClusterFile, "%v", err)
 	}
-	if logs[charter.Groups()] == nil && !self.Removed {
+	if logs[first.Groups()] == nil && !self.Removed {
 		return nil, nil, dir.Damaged("", "the log is missing, or lacks the roster")
 	}
 	return self, logs, nil

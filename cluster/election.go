@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// hasteTicks is how long after a change a group without a leader is hastened.
-	hasteTicks = 2 * electionTicks
+	// earlyTicks is how long after a change a group without a leader campaigns early.
+	earlyTicks = 2 * electionTicks
 	// A node stands in the first ticks of its turn. The last keeps it clear of
 	// the next node, whose ticks come at other moments.
 	turnTicks = 3
@@ -43,11 +43,11 @@ func (g *group) peerChanged(p *peer) {
 	}
 	g.unled = 0
 	if !g.cluster.leaving && g.holdOff == 0 {
-		g.hasten()
+		g.campaignEarly()
 	}
 }
 
-func (g *group) hasten() {
+func (g *group) campaignEarly() {
 	c := g.cluster
 	if g.followRaft(); g.leader != 0 {
 		g.holdOff = 0
@@ -57,10 +57,10 @@ func (g *group) hasten() {
 		g.holdOff--
 		return
 	}
-	if g.unled++; g.unled > hasteTicks {
+	if g.unled++; g.unled > earlyTicks {
 		return
 	}
-	candidates := slices.DeleteFunc(g.line(), func(id roster.ID) bool { return id != c.id && !c.peers[id].welcomes(g.number) })
+	candidates := slices.DeleteFunc(g.succession(), func(id roster.ID) bool { return id != c.id && !c.peers[id].welcomes(g.number) })
 	if len(candidates) > 0 && g.unled%turnTicks != 0 && candidates[g.unled/turnTicks%len(candidates)] == c.id {
 		_ = g.raft.Campaign() // never fails
 	}

@@ -9,10 +9,10 @@ import (
 	"seep/cluster/roster"
 )
 
-func TestVacancyCannotPassForTheReplicaThatItWas(t *testing.T) {
+func TestAnEmptyReplicaCannotPassForTheReplicaThatItWas(t *testing.T) {
 	c := &Cluster{id: 1, roster: &roster.Roster{Placement: [][]roster.ID{{1}, {3}}}}
 	givenUp := binary.LittleEndian.AppendUint64(nil, 50)
-	back, away := &group{cluster: c, number: 0, note: givenUp}, &group{cluster: c, number: 1, note: givenUp}
+	back, away := &group{cluster: c, number: 0, extra: givenUp}, &group{cluster: c, number: 1, note: givenUp}
 	snapshot := func(index uint64) *pb.Message {
 		return &pb.Message{Type: pb.MsgSnap.Enum(), Snapshot: &pb.Snapshot{Metadata: &pb.SnapshotMetadata{Index: &index}}}
 	}
@@ -25,8 +25,8 @@ func TestVacancyCannotPassForTheReplicaThatItWas(t *testing.T) {
 		snapshot(50):                                           false,
 		snapshot(51):                                           true,
 	} {
-		if back.vacancyTakes(m) != want || away.vacancyTakes(m) {
-			t.Errorf("%v: taken is %v where the group is placed and %v where not, want %v and false", m, back.vacancyTakes(m), away.vacancyTakes(m), want)
+		if back.emptyTakes(m) != want || away.emptyTakes(m) {
+			t.Errorf("%v: taken is %v where the group is placed and %v where not, want %v and false", m, back.emptyTakes(m), away.emptyTakes(m), want)
 		}
 	}
 }

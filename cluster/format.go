@@ -94,7 +94,7 @@ func (c *Cluster) proposeFormat() {
 // nothing of that format gets there first. After an error the node is stopping.
 func (c *Cluster) raiseFormat(format int) error {
 	self := *c.identity.Load()
-	if format <= self.Format || self.Charter == nil { // begin writes the first format with the charter
+	if format <= self.Format || self.FirstRoster == nil { // begin writes the first format with the first roster
 		return nil
 	}
 	self.Format = format

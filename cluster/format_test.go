@@ -37,10 +37,10 @@ const (
 // follower is a node of format 1 in a cluster of two, whose other member the test plays.
 type follower struct {
 	*Cluster
-	close   func() error // may be called again
-	t       *testing.T
-	bus     string
-	charter *roster.Roster
+	close func() error // may be called again
+	t     *testing.T
+	bus   string
+	first *roster.Roster
 }
 
 func startFollower(t *testing.T, hook disk.Hook) *follower {
@@ -52,15 +52,15 @@ func startFollower(t *testing.T, hook disk.Hook) *follower {
 	}
 	bus, own := listen()
 	_, other := listen()
-	charter := roster.Found([]roster.Member{founder(followerID, "127.0.0.1:1", own), founder(leaderID, "127.0.0.1:2", other)}, 1, 3)
+	first := roster.Found([]roster.Member{founder(followerID, "127.0.0.1:1", own), founder(leaderID, "127.0.0.1:2", other)}, 1, 3)
 
 	path := t.TempDir()
 	dir, err := disk.Open(path)
 	disktest.Must(t, err)
 	log, _, err := raftlog.Open(dir, firstFormat, segmentSize)
 	disktest.Must(t, err)
-	self := &identity{Format: firstFormat, Node: followerID, Port: 1, Charter: charter.Encode()}
-	disktest.Must(t, errors.Join(log.Write(firstUpdates(charter, followerID)), log.Close(), writeIdentity(dir, self), dir.Close()))
+	self := &identity{Format: firstFormat, Node: followerID, Port: 1, FirstRoster: first.Encode()}
+	disktest.Must(t, errors.Join(log.Write(firstUpdates(first, followerID)), log.Close(), writeIdentity(dir, self), dir.Close()))
 
 	settings, _, err := config.Load([]string{
 		"--dir", path, "--port", "1", "--cluster-peers", "127.0.0.1:1", "--cluster-groups", "1", "--cluster-election-timeout", "60000",
@@ -73,12 +73,12 @@ func startFollower(t *testing.T, hook disk.Hook) *follower {
 	disktest.Must(t, err)
 	closeOnce := sync.OnceValue(c.Close)
 	t.Cleanup(func() { _ = closeOnce() }) // a test that makes it fail looks at the cause itself
-	return &follower{Cluster: c, close: closeOnce, t: t, bus: bus.Addr().String(), charter: charter}
+	return &follower{Cluster: c, close: closeOnce, t: t, bus: bus.Addr().String(), first: first}
 }
 
 // dial connects as the other member, with the formats that the hello has.
 func (f *follower) dial(hello transport.Hello, talk func(*transport.Conn) error) error {
-	hello.Cluster, hello.From, hello.To = f.charter.Cluster, uint64(leaderID), uint64(followerID)
+	hello.Cluster, hello.From, hello.To = f.first.Cluster, uint64(leaderID), uint64(followerID)
 	return f.network.Dial(f.t.Context(), f.bus, hello, talk)
 }
 
@@ -111,7 +111,7 @@ const entryText = "what only the new format has"
 // entryFrame returns the frame of an entry of the group that holds the slots.
 func entryFrame() []byte {
 	one, two := new(uint64(1)), new(uint64(2))
-	entry := &pb.Entry{Index: two, Term: two, Data: replica.Note([]byte(entryText))}
+	entry := &pb.Entry{Index: two, Term: two, Data: replica.Roster([]byte(entryText))}
 	return appendRaft(nil, 0, &pb.Message{Type: pb.MsgApp.Enum(), Term: two, LogTerm: one, Index: one, Entries: []*pb.Entry{entry}})
 }
 
@@ -172,7 +172,7 @@ func TestSnapshotsHelloRaisesTheFormatAndOlderBuildsAreRefused(t *testing.T) {
 	t.Parallel()
 	f := startFollower(t, nil)
 	hangUp := func(*transport.Conn) error { return nil }
-	purposes := []string{purposeGreeting, purposePetition, purposeLink, purposeSnapshot}
+	purposes := []string{purposeGreeting, purposeMembership, purposeLink, purposeSnapshot}
 	for _, purpose := range purposes {
 		disktest.Must(t, f.dial(transport.Hello{Purpose: purpose}, hangUp))
 	}
@@ -185,8 +185,8 @@ func TestSnapshotsHelloRaisesTheFormatAndOlderBuildsAreRefused(t *testing.T) {
 			t.Errorf("an older build that dials for a %s gets %v", purpose, err)
 		}
 	}
-	var r ruling
-	f.ask(func() { r = f.rule(petition{Join: &roster.Member{ID: 5}, Forwarded: true}) })
+	var r membershipResponse
+	f.ask(func() { r = f.rule(membershipRequest{Join: &roster.Member{ID: 5}, Forwarded: true}) })
 	if !strings.Contains(r.Refusal, "upgrade this node") {
 		t.Errorf("a join of an older build that another member has passed on gets %+v", r)
 	}
@@ -195,7 +195,7 @@ func TestSnapshotsHelloRaisesTheFormatAndOlderBuildsAreRefused(t *testing.T) {
 func TestFormatSurvivesARosterThatAnOlderBuildHasPassedOn(t *testing.T) {
 	t.Parallel()
 	f := startFollower(t, nil)
-	stripped, whole := f.charter.Next(), f.charter.Next()
+	stripped, whole := f.first.Next(), f.first.Next()
 	whole.Format = 2
 	for _, r := range []*roster.Roster{stripped, whole, stripped.Next()} {
 		f.tradeRoster(r.Encode())

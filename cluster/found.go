@@ -16,23 +16,23 @@ import (
 )
 
 // found waits until every node in cluster-peers has told its ID. All of them
-// then compute the same first roster, the charter, and start Raft from it.
+// then compute the same first roster, and start Raft from it.
 //
 // A node that was wiped comes here too, with a new ID. It finds the others with
-// a charter that does not name it, and stops: it has forgotten its votes and
+// a first roster that does not name it, and stops: it has forgotten its votes and
 // the entries that it acknowledged, so it must not pass for its former self.
 //
-// A node with cluster-join gets its charter from a member instead.
+// A node with cluster-join gets its first roster from a member instead.
 func (c *Cluster) found() {
-	seek, aim := c.canvass, "found the cluster"
+	seek, aim := c.discover, "found the cluster"
 	if c.joins() {
 		seek, aim = c.join, "join the cluster"
 	}
 	for told := (complaints{}); ; {
-		charter, err := seek()
+		first, err := seek()
 		if err == nil {
 			c.post(func() {
-				if err := c.begin(charter); err != nil {
+				if err := c.begin(first); err != nil {
 					c.stop(fmt.Errorf("%s: %w", aim, err))
 				}
 			})
@@ -50,9 +50,9 @@ func (c *Cluster) found() {
 
 func (c *Cluster) joins() bool { return c.opts.Settings.Current().ClusterJoin != "" }
 
-// canvass greets every founder, this node included, which is how it learns
-// its own address. It returns the charter, or what stands in the way.
-func (c *Cluster) canvass() (*roster.Roster, error) {
+// discover greets every founder, this node included, which is how it learns
+// its own address. It returns the first roster, or what stands in the way.
+func (c *Cluster) discover() (*roster.Roster, error) {
 	settings, terms := c.opts.Settings.Current(), c.greeting().Terms
 	addresses := settings.ClusterPeers
 	greetings, errs := make([]greeting, len(addresses)), make([]error, len(addresses))
@@ -65,8 +65,8 @@ func (c *Cluster) canvass() (*roster.Roster, error) {
 	var members []roster.Member
 	format := store.Format // the newest that all of them read
 	for i, g := range greetings {
-		if g.Charter != nil {
-			return c.checkCharter(addresses[i], g.Charter)
+		if g.FirstRoster != nil {
+			return c.checkFirstRoster(addresses[i], g.FirstRoster)
 		}
 		if errs[i] == nil && g.Terms != terms {
 			errs[i] = fmt.Errorf("it has %s, and this node has %s", g.Terms, terms)
@@ -82,24 +82,24 @@ func (c *Cluster) canvass() (*roster.Roster, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	charter := roster.Found(members, settings.ClusterGroups, settings.ClusterReplicas)
-	charter.Format = format
-	return c.checkCharter(addresses[0], charter.Encode())
+	first := roster.Found(members, settings.ClusterGroups, settings.ClusterReplicas)
+	first.Format = format
+	return c.checkFirstRoster(addresses[0], first.Encode())
 }
 
-// checkCharter stops the node if the charter of the cluster at an address does not name it.
-func (c *Cluster) checkCharter(address string, encoded []byte) (*roster.Roster, error) {
-	charter, err := roster.Decode(encoded)
+// checkFirstRoster stops the node if the first roster of the cluster at an address does not name it.
+func (c *Cluster) checkFirstRoster(address string, encoded []byte) (*roster.Roster, error) {
+	first, err := roster.Decode(encoded)
 	if err != nil {
 		return nil, err
 	}
-	if _, ok := charter.Member(c.id); !ok {
+	if _, ok := first.Member(c.id); !ok {
 		err = fmt.Errorf("the cluster at %s is founded without this node, %v: either cluster-peers does not name it, "+
 			"or its directory %s is not the one that it had, and it cannot take its former place; "+
 			"to add it as a new node, give it cluster-join instead", address, c.id, c.dir.Path(""))
 		c.stop(err)
 	}
-	return charter, err
+	return first, err
 }
 
 // founder returns the member at an address from cluster-peers.
@@ -111,41 +111,41 @@ func founder(id roster.ID, address string, announced roster.Announced) roster.Me
 
 // firstUpdates returns the start of a node's log. Each group of a founder starts
 // from an empty snapshot that all of its replicas have, which is how Raft learns
-// who they are. A node that comes later has only a vacancy for the roster.
-func firstUpdates(charter *roster.Roster, self roster.ID) (updates []raftlog.Update) {
-	if charter.Version > 1 {
-		return []raftlog.Update{{Group: charter.Groups(), Reset: true, Base: pb.EnsureSnapshot(nil)}}
+// who they are. A node that comes later has only an empty replica for the roster.
+func firstUpdates(first *roster.Roster, self roster.ID) (updates []raftlog.Update) {
+	if first.Version > 1 {
+		return []raftlog.Update{{Group: first.Groups(), Reset: true, Base: pb.EnsureSnapshot(nil)}}
 	}
-	for number, nodes := range charter.Placement {
+	for number, nodes := range first.Placement {
 		if !slices.Contains(nodes, self) {
 			continue
 		}
-		members, note := new(pb.ConfState), []byte(nil)
+		members, extra := new(pb.ConfState), []byte(nil)
 		for _, id := range slices.Sorted(slices.Values(nodes)) {
 			members.Voters = append(members.Voters, uint64(id))
 		}
-		if number == charter.Groups() {
-			note = charter.Encode()
+		if number == first.Groups() {
+			extra = first.Encode()
 		}
 		meta := &pb.SnapshotMetadata{Index: new(uint64(1)), Term: new(uint64(1)), ConfState: members}
 		updates = append(updates, raftlog.Update{
 			Group: number, Reset: true, State: raftlog.State{Term: 1, Commit: 1},
-			Base: &pb.Snapshot{Data: snapshotData(0, note), Metadata: meta},
+			Base: &pb.Snapshot{Data: snapshotData(0, extra), Metadata: meta},
 		})
 	}
 	return updates
 }
 
 // begin makes the node a member, on disk too.
-func (c *Cluster) begin(charter *roster.Roster) error {
+func (c *Cluster) begin(first *roster.Roster) error {
 	self := *c.identity.Load()
-	self.Charter, self.Format = charter.Encode(), max(charter.Format, firstFormat)
-	updates, logs := firstUpdates(charter, c.id), make(map[int]*raftlog.Group)
+	self.FirstRoster, self.Format = first.Encode(), max(first.Format, firstFormat)
+	updates, logs := firstUpdates(first, c.id), make(map[int]*raftlog.Group)
 	for _, u := range updates {
 		logs[u.Group] = raftlog.NewGroup()
 		logs[u.Group].Apply(u)
 	}
-	if err := c.readRoster(self.Charter); err != nil {
+	if err := c.readRoster(self.FirstRoster); err != nil {
 		return err
 	}
 	if err := c.checkSettings(c.opts.Settings.Current(), &self); err != nil {

@@ -18,18 +18,18 @@ import (
 
 // greeting is what a node tells anyone who knows the secret.
 type greeting struct {
-	ID        roster.ID
-	Announced roster.Announced
-	Terms     string          // the settings on which founders have to agree
-	Reads     int             `json:",omitempty"` // the newest format
-	Charter   json.RawMessage `json:",omitempty"`
+	ID          roster.ID
+	Announced   roster.Announced
+	Terms       string          // the settings on which founders have to agree
+	Reads       int             `json:",omitempty"` // the newest format
+	FirstRoster json.RawMessage `json:"Charter,omitempty"`
 }
 
 func (c *Cluster) greeting() greeting {
 	s := c.opts.Settings.Current()
 	terms := fmt.Sprintf("cluster-peers %s, cluster-groups %d, cluster-replicas %d",
 		strings.Join(slices.Sorted(slices.Values(s.ClusterPeers)), ","), s.ClusterGroups, s.ClusterReplicas)
-	return greeting{ID: c.id, Announced: c.announced, Terms: terms, Reads: store.Format, Charter: c.identity.Load().Charter}
+	return greeting{ID: c.id, Announced: c.announced, Terms: terms, Reads: store.Format, FirstRoster: c.identity.Load().FirstRoster}
 }
 
 func announcedBy(s *config.Settings) roster.Announced {

@@ -37,13 +37,13 @@ type group struct {
 	// probing says that Raft may answer a heartbeat with an empty append, to find out what was lost.
 	probing bool
 
-	// handed is the last committed entry that the replica has been given, and
+	// dispatched is the last committed entry that the replica has been given, and
 	// applied the last that it is done with.
-	handed, handedTerm, applied uint64
-	// The state that Raft's snapshots carry beside the keys, as of handed:
-	members  *pb.ConfState
-	note     []byte
-	reformed uint64 // the last entry that changed one of them
+	dispatched, dispatchedTerm, applied uint64
+	// The state that Raft's snapshots carry beside the keys, as of dispatched:
+	members    *pb.ConfState
+	extra      []byte // the roster, or for an empty replica the index that it has given up
+	lastConfig uint64 // the last entry that changed one of them
 
 	unwritten int // messages that wait for the disk
 
@@ -59,7 +59,7 @@ func (c *Cluster) addGroup(number int, log *raftlog.Group) error {
 	slices.SortFunc(c.groups, func(a, b *group) int { return a.number - b.number })
 	g.time.resume(c.opts.Clock, log.State.Offset)
 	g.rebase()
-	g.applied = g.handed
+	g.applied = g.dispatched
 	if err := g.replica.Restore(g.file.name(), nil); err != nil {
 		return err
 	}
@@ -98,9 +98,9 @@ func (g *group) tick() {
 	// A node that is leaving does not stand for election.
 	if g.leads() || !g.cluster.leaving {
 		g.raft.Tick()
-		g.hasten()
+		g.campaignEarly()
 	}
-	g.tendLeadership()
+	g.maintainLeadership()
 	if (g.cluster.ticks+g.number)%electionTicks == 0 {
 		g.compact()
 	}
@@ -108,7 +108,7 @@ func (g *group) tick() {
 
 // step gives Raft a message from a peer.
 func (g *group) step(m *pb.Message) {
-	if g.vacant() && !g.vacancyTakes(m) {
+	if g.isEmpty() && !g.emptyTakes(m) {
 		return
 	}
 	if len(m.Entries) > 0 && g.log.Bytes(g.applied, g.log.State.Commit) > maxUnapplied {
@@ -199,17 +199,17 @@ func (g *group) append(m *pb.Message, mustSync bool) {
 // apply handles committed entries.
 func (g *group) apply(m *pb.Message) {
 	for _, e := range m.Entries {
-		g.handed, g.handedTerm = e.GetIndex(), e.GetTerm()
-		if err := g.reform(e); err != nil {
-			g.fail(fmt.Errorf("entry %d: %w", g.handed, err))
+		g.dispatched, g.dispatchedTerm = e.GetIndex(), e.GetTerm()
+		if err := g.applyConfig(e); err != nil {
+			g.fail(fmt.Errorf("entry %d: %w", g.dispatched, err))
 		}
 	}
-	handed := g.handed
+	dispatched := g.dispatched
 	done := func(changes uint64) {
 		// Peers go by reports to tell that a change of members is done here.
-		passes := func(index uint64) bool { return g.applied < index && index <= handed }
-		g.cluster.changed = g.cluster.changed || passes(g.reformed) || passes(g.settles)
-		g.applied, g.changes = max(g.applied, handed), g.changes+changes
+		passes := func(index uint64) bool { return g.applied < index && index <= dispatched }
+		g.cluster.changed = g.cluster.changed || passes(g.lastConfig) || passes(g.stableAt)
+		g.applied, g.changes = max(g.applied, dispatched), g.changes+changes
 		for _, response := range m.Responses {
 			g.deliver(response)
 		}
@@ -231,19 +231,19 @@ func (g *group) apply(m *pb.Message) {
 	g.takeOver()
 }
 
-// reform applies an entry that changes the group's members or its note.
-func (g *group) reform(e *pb.Entry) error {
-	if note, ok := replica.NoteIn(e); ok {
-		g.note, g.reformed = note, e.GetIndex()
-		return g.cluster.readRoster(note)
+// applyConfig applies an entry that changes the group's members or the roster.
+func (g *group) applyConfig(e *pb.Entry) error {
+	if encoded, ok := replica.RosterIn(e); ok {
+		g.extra, g.lastConfig = encoded, e.GetIndex()
+		return g.cluster.readRoster(encoded)
 	}
 	if e.GetType() == pb.EntryConfChangeV2 {
 		change := new(pb.ConfChangeV2)
 		if err := proto.Unmarshal(e.Data, change); err != nil {
 			return err
 		}
-		g.members, g.reformed, g.cluster.changed = g.raft.ApplyConfChange(change), e.GetIndex(), true
-		g.unsettle()
+		g.members, g.lastConfig, g.cluster.changed = g.raft.ApplyConfChange(change), e.GetIndex(), true
+		g.awaitStableConfig()
 	}
 	return nil
 }

@@ -15,10 +15,10 @@ import (
 // file, again once the log has the groups that the node was founded with, and
 // whenever the cluster's format rises.
 type identity struct {
-	Format  int // no file in the directory holds anything newer
-	Node    roster.ID
-	Port    int             // for clients, when the directory was made
-	Charter json.RawMessage `json:",omitempty"` // the first roster that names the node
+	Format      int // no file in the directory holds anything newer
+	Node        roster.ID
+	Port        int             // for clients, when the directory was made
+	FirstRoster json.RawMessage `json:"Charter,omitempty"` // the first roster that names the node
 
 	Removed    bool `json:",omitempty"` // from the cluster, for good
 	Recovering bool `json:",omitempty"` // Recover has yet to finish the directory

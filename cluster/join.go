@@ -14,8 +14,8 @@ import (
 )
 
 // join asks the member at cluster-join to have this node admitted. It returns
-// the roster that does so, which is this node's charter, or what stands in the way.
-func (c *Cluster) join() (charter *roster.Roster, err error) {
+// the roster that does so, which is this node's first roster, or what stands in the way.
+func (c *Cluster) join() (first *roster.Roster, err error) {
 	settings := c.opts.Settings.Current()
 	defer func() {
 		if err != nil {
@@ -33,18 +33,18 @@ func (c *Cluster) join() (charter *roster.Roster, err error) {
 	if g.ID == c.id {
 		c.stop(errors.New("cluster-join names this node itself, and not a member of a cluster"))
 	}
-	if g.Charter == nil {
+	if g.FirstRoster == nil {
 		return nil, errors.New("it is not a member of a cluster yet")
 	}
-	if charter, err = roster.Decode(g.Charter); err != nil {
+	if first, err = roster.Decode(g.FirstRoster); err != nil {
 		return nil, err
 	}
-	if err := checkShape(settings, charter); err != nil {
+	if err := checkShape(settings, first); err != nil {
 		c.stop(err)
 		return nil, err
 	}
 	self := roster.Member{ID: c.id, Host: ownHost(settings, local), Port: settings.ClientPort(), Announced: c.announced}
-	r, err := c.submit(bus, petition{Join: &self, Reads: store.Format})
+	r, err := c.submit(bus, membershipRequest{Join: &self, Reads: store.Format})
 	if err != nil {
 		return nil, err
 	}

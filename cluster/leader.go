@@ -14,29 +14,29 @@ const (
 	idleTimeTicks = 60 * electionTicks
 )
 
-// leadership is the part of a group that serves clients. A spell of it runs
+// leadership is the part of a group that serves clients. It lasts
 // from takeOver to either finishHandover or resign.
 type leadership struct {
-	journal   *replica.Journal // not nil during a spell
+	journal   *replica.Journal // not nil during a leadership
 	store     *store.Store     // not nil while clients are served
-	successor roster.ID        // not 0 while the spell drains
+	successor roster.ID        // not 0 while the leadership drains
 
 	timeLogged    int    // the tick
 	changesLogged uint64 // changes at that time
 	recentCommit  uint64 // the commit index a tick ago
-	settles       uint64 // the entry that settled waits for
+	stableAt      uint64 // the entry that configStable waits for
 }
 
-// takeOver starts a spell if the node leads and has caught up: once an entry
+// takeOver starts a leadership if the node leads and has caught up: once an entry
 // of its own term is committed, so are all that earlier leaders acknowledged.
 func (g *group) takeOver() {
-	if !g.leads() || g.journal != nil || g.handedTerm != g.log.State.Term || g.raft.BasicStatus().LeadTransferee != raft.None {
+	if !g.leads() || g.journal != nil || g.dispatchedTerm != g.log.State.Term || g.raft.BasicStatus().LeadTransferee != raft.None {
 		return
 	}
 	c := g.cluster
 	journal, time := replica.NewJournal(c.kick), g.time
 	g.journal, g.timeLogged = journal, c.ticks
-	g.unsettle()
+	g.awaitStableConfig()
 	g.work(func() (func(), error) {
 		live := g.replica.Lead(journal, time.now())
 		return func() {
@@ -76,7 +76,7 @@ func (g *group) stopServing() {
 	}
 }
 
-// resign ends a spell that was cut short. The store may hold changes that will
+// resign ends a leadership that was cut short. The store may hold changes that will
 // never be committed, so it is built again from those that are.
 func (g *group) resign() {
 	g.logger().Warn("no longer leading; rebuilding from the committed log")
@@ -98,8 +98,8 @@ func (g *group) handOver(successor roster.ID) {
 	})
 }
 
-// finishHandover has Raft transfer the leadership once the spell has drained.
-// If Raft gives that up, the next tick starts a new spell.
+// finishHandover has Raft transfer the leadership once the journal has drained.
+// If Raft gives that up, the next tick starts a new leadership.
 func (g *group) finishHandover() {
 	if g.successor != 0 && g.journal.Drained() {
 		g.logger().Info("handing over", "to", g.successor)
@@ -108,14 +108,14 @@ func (g *group) finishHandover() {
 	}
 }
 
-func (g *group) tendLeadership() {
+func (g *group) maintainLeadership() {
 	g.followRaft()
 	g.takeOver()
 	if g.store == nil {
 		return
 	}
 	c := g.cluster
-	if since := c.ticks - g.timeLogged; !g.settled() || since >= idleTimeTicks || since >= busyTimeTicks && g.changes != g.changesLogged {
+	if since := c.ticks - g.timeLogged; !g.configStable() || since >= idleTimeTicks || since >= busyTimeTicks && g.changes != g.changesLogged {
 		g.timeLogged, g.changesLogged = c.ticks, g.changes
 		g.work(func() (func(), error) {
 			g.replica.LogTime()

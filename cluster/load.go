@@ -32,7 +32,7 @@ func (c *Cluster) load(settings *config.Settings) (err error) {
 	c.id = self.Node
 	c.identity.Store(self)
 	var logs map[int]*raftlog.Group
-	if self.Charter != nil && !persist.HoldsData(settings.Dir) {
+	if self.FirstRoster != nil && !persist.HoldsData(settings.Dir) {
 		return c.lost(c.dir.Damaged("", "the log is missing"))
 	}
 	if c.log, logs, err = raftlog.Open(c.dir, uint32(self.Format), segmentSize); err != nil {
@@ -41,10 +41,10 @@ func (c *Cluster) load(settings *config.Settings) (err error) {
 	}
 	c.dir.Watch(c.opts.Logger)
 	c.writer.size = c.log.Size()
-	if self.Charter == nil {
+	if self.FirstRoster == nil {
 		return nil // any groups in the log are from a founding that was cut short
 	}
-	if err := c.readRoster(self.Charter); err != nil {
+	if err := c.readRoster(self.FirstRoster); err != nil {
 		return c.lost(err)
 	}
 	if err := c.checkSettings(settings, self); err != nil {
@@ -116,12 +116,12 @@ func (c *Cluster) loadGroups(logs map[int]*raftlog.Group) error {
 			return fmt.Errorf("group %d: %w", number, err)
 		}
 	}
-	if g := c.group(c.roster.Groups()); !g.vacant() {
-		if err := c.readRoster(g.note); err != nil {
+	if g := c.group(c.roster.Groups()); !g.isEmpty() {
+		if err := c.readRoster(g.extra); err != nil {
 			return err
 		}
 	}
-	c.openVacancies()
+	c.openEmptyReplicas()
 	files, err := c.dir.List(snapshotFiles)
 	for _, n := range files {
 		c.lastFile.Store(n)

@@ -109,7 +109,7 @@ func (c *Cluster) tick() {
 		return
 	}
 	c.forgetPeers()
-	c.openVacancies()
+	c.openEmptyReplicas()
 	for _, p := range c.peers {
 		p.tick()
 	}

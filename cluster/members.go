@@ -90,7 +90,7 @@ func (c *Cluster) inPlace(number int) bool {
 	_, latest := c.leaderOf(number)
 	wanted := c.roster.Placement[number]
 	astray := func(r ReplicaStatus) bool { return r.Learner || !slices.Contains(wanted, r.Node) }
-	return latest.Settled != 0 && len(latest.Replicas) == len(wanted) && !slices.ContainsFunc(latest.Replicas, astray)
+	return latest.StableAt != 0 && len(latest.Replicas) == len(wanted) && !slices.ContainsFunc(latest.Replicas, astray)
 }
 
 // proposeRoster offers the successor of the current roster to the group that
@@ -100,11 +100,11 @@ func (c *Cluster) proposeRoster(next *roster.Roster) {
 	g := c.group(c.roster.Groups())
 	g.advance()
 	last, _ := g.log.LastIndex()
-	if g.store != nil && g.handed == last && next.Version == c.roster.Version+1 {
+	if g.store != nil && g.dispatched == last && next.Version == c.roster.Version+1 {
 		if format := c.format(); format > firstFormat {
 			next.Format = max(next.Format, format) // an older build may have dropped it
 		}
-		_ = g.raft.Propose(replica.Note(next.Encode()))
+		_ = g.raft.Propose(replica.Roster(next.Encode()))
 	}
 }
 

@@ -13,25 +13,24 @@ import (
 	"seep/store"
 )
 
-// petition asks for a change of members. Any member takes one, and passes it on
+// membershipRequest asks for a change of members. Any member takes one, and passes it on
 // to the leader of the roster's group. It is repeated until it has been granted,
 // which the roster alone shows, so it is safe to lose or to send twice.
-type petition struct {
+type membershipRequest struct {
 	Join      *roster.Member `json:",omitempty"`
 	Reads     int            `json:",omitempty"` // the newest format that the node that joins reads
 	Remove    roster.ID      `json:",omitempty"`
 	Forwarded bool           `json:",omitempty"`
 }
 
-// ruling is the answer to a petition. If it is empty, the change may be under way.
-type ruling struct {
+// membershipResponse is the answer to a membership request. If it is empty, the change may be under way.
+type membershipResponse struct {
 	Granted json.RawMessage `json:",omitempty"` // a committed roster that has the change
 	Refusal string          `json:",omitempty"` // why nothing was changed
 }
 
 // Remove starts to take a node out of the cluster, and returns once that is
-// decided. The node is gone when Status no longer lists it. The text of an error
-// starts with a code, as a reply does.
+// decided. The node is gone when Status no longer lists it.
 func (c *Cluster) Remove(node string) error {
 	var id roster.ID
 	if id.UnmarshalText([]byte(node)) != nil || id == 0 {
@@ -43,7 +42,7 @@ func (c *Cluster) Remove(node string) error {
 	// A refusal may be due to an election, so it stands only if it lasts.
 	uncertain, deadline := false, time.Now().Add(holdTimeouts*c.timeout)
 	for {
-		r := c.consider(petition{Remove: id})
+		r := c.consider(membershipRequest{Remove: id})
 		uncertain = uncertain || r.Refusal == ""
 		switch {
 		case r.Granted != nil:
@@ -57,9 +56,9 @@ func (c *Cluster) Remove(node string) error {
 	}
 }
 
-// hearPetition answers another node.
-func (c *Cluster) hearPetition(conn *transport.Conn) error {
-	var p petition
+// answerMembershipRequest answers another node.
+func (c *Cluster) answerMembershipRequest(conn *transport.Conn) error {
+	var p membershipRequest
 	if err := conn.ReadJSON(&p); err != nil {
 		return err
 	}
@@ -70,16 +69,16 @@ func (c *Cluster) hearPetition(conn *transport.Conn) error {
 			err = errors.New("another node answers there")
 		}
 		if err != nil {
-			return conn.WriteJSON(ruling{Refusal: fmt.Sprintf("it cannot reach this node at %s, which cluster-announce-ip can change: %v", p.Join.Bus(), err)})
+			return conn.WriteJSON(membershipResponse{Refusal: fmt.Sprintf("it cannot reach this node at %s, which cluster-announce-ip can change: %v", p.Join.Bus(), err)})
 		}
 	}
 	return conn.WriteJSON(c.consider(p))
 }
 
-// consider rules on a petition, or has the node that can do so.
-func (c *Cluster) consider(p petition) ruling {
-	r := ruling{Refusal: "the roster cannot change, as this node is not in touch with a majority of the nodes"}
-	var keeper string
+// consider answers a membership request, or has the node that can do so.
+func (c *Cluster) consider(p membershipRequest) membershipResponse {
+	r := membershipResponse{Refusal: "the roster cannot change, as this node is not in touch with a majority of the nodes"}
+	var leaderBus string
 	c.ask(func() {
 		if c.roster == nil {
 			return
@@ -87,18 +86,18 @@ func (c *Cluster) consider(p petition) ruling {
 		if leader, _ := c.leaderOf(c.roster.Groups()); leader == c.id {
 			r = c.rule(p)
 		} else if c.isUp(leader) && !p.Forwarded {
-			keeper = c.peers[leader].bus
+			leaderBus = c.peers[leader].bus
 		}
 	})
-	if keeper != "" {
+	if leaderBus != "" {
 		p.Forwarded = true
-		r, _ = c.submit(keeper, p) // without an answer it is empty, as it should be
+		r, _ = c.submit(leaderBus, p) // without an answer it is empty, as it should be
 	}
 	return r
 }
 
-func (c *Cluster) submit(bus string, p petition) (r ruling, err error) {
-	err = c.exchange(bus, purposePetition, p, &r)
+func (c *Cluster) submit(bus string, p membershipRequest) (r membershipResponse, err error) {
+	err = c.exchange(bus, purposeMembership, p, &r)
 	return r, err
 }
 
@@ -114,7 +113,7 @@ func (c *Cluster) exchange(bus, purpose string, question, answer any) error {
 }
 
 // rule is for the leader of the roster's group.
-func (c *Cluster) rule(p petition) ruling {
+func (c *Cluster) rule(p membershipRequest) membershipResponse {
 	var next *roster.Roster
 	var err error
 	if p.Join != nil {
@@ -127,17 +126,17 @@ func (c *Cluster) rule(p petition) ruling {
 	}
 	switch {
 	case err != nil:
-		return ruling{Refusal: err.Error()}
+		return membershipResponse{Refusal: err.Error()}
 	case next == nil:
-		return ruling{Granted: c.roster.Encode()}
+		return membershipResponse{Granted: c.roster.Encode()}
 	}
 	c.proposeRoster(next)
-	return ruling{}
+	return membershipResponse{}
 }
 
 // planJoin returns nil for a node that is a member already.
 func (c *Cluster) planJoin(m roster.Member, reads int) (*roster.Roster, error) {
-	// The member that took the petition may not have known the format yet.
+	// The member that took the membership request may not have known the format yet.
 	if err := c.checkReader(reads); err != nil {
 		return nil, err
 	}

@@ -14,22 +14,22 @@ import (
 // first. Nothing else records a move, so whoever leads next goes on with it,
 // or undoes it if the roster has changed.
 
-// settled reports whether a leader's last change of members is behind it: an
+// configStable reports whether a leader's last change of members is behind it: an
 // entry made after it was applied is committed too. A majority then has on disk
 // that the change is committed, so no later election goes by the members before it.
-func (g *group) settled() bool { return g.store != nil && g.applied >= g.settles }
+func (g *group) configStable() bool { return g.store != nil && g.applied >= g.stableAt }
 
-// unsettle has the group wait for an entry that is yet to be made.
-func (g *group) unsettle() {
+// awaitStableConfig has the group wait for an entry that is yet to be made.
+func (g *group) awaitStableConfig() {
 	last, _ := g.log.LastIndex()
-	g.settles = last + 1
+	g.stableAt = last + 1
 }
 
 // move takes the next step, if one is due and safe. A group gains all of its
 // new voters before it loses an old one.
 func (g *group) move() {
 	c := g.cluster
-	if !g.settled() || c.leaving {
+	if !g.configStable() || c.leaving {
 		return
 	}
 	wanted := c.roster.Placement[g.number]
@@ -53,7 +53,7 @@ func (g *group) move() {
 		return
 	}
 	// A leader that is not wanted hands over, and is dropped by the next.
-	voters := g.line()
+	voters := g.succession()
 	for _, id := range voters[len(wanted):] {
 		if id != c.id && g.canSpare(id, voters) {
 			g.changeMembers(pb.ConfChangeRemoveNode, id, "dropping a voter")
@@ -77,7 +77,7 @@ func (g *group) changeMembers(kind pb.ConfChangeType, id roster.ID, what string)
 	change := &pb.ConfChangeV2{Changes: []*pb.ConfChangeSingle{{Type: &kind, NodeId: new(uint64(id))}}}
 	if g.raft.ProposeConfChange(change) == nil {
 		g.logger().Info(what, "node", id)
-		g.settles = math.MaxUint64 // until it is applied
+		g.stableAt = math.MaxUint64 // until it is applied
 	}
 }
 
@@ -87,16 +87,16 @@ func (g *group) learns(id roster.ID) bool {
 	return slices.Contains(g.members.GetLearners(), uint64(id))
 }
 
-// line returns the voters in the order in which they should lead. Those that
+// succession returns the voters in the order in which they should lead. Those that
 // the group is moving away from come last.
-func (g *group) line() []roster.ID {
-	line := slices.DeleteFunc(slices.Clone(g.cluster.roster.Placement[g.number]), func(id roster.ID) bool { return !g.votes(id) })
+func (g *group) succession() []roster.ID {
+	order := slices.DeleteFunc(slices.Clone(g.cluster.roster.Placement[g.number]), func(id roster.ID) bool { return !g.votes(id) })
 	for _, voter := range g.members.GetVoters() {
-		if id := roster.ID(voter); !slices.Contains(line, id) {
-			line = append(line, id)
+		if id := roster.ID(voter); !slices.Contains(order, id) {
+			order = append(order, id)
 		}
 	}
-	return line
+	return order
 }
 
 // teaches reports whether a leader has a learner that is up.
@@ -106,4 +106,4 @@ func (g *group) teaches() bool {
 
 // predatesMembers reports whether the base is from before the last change of
 // members. Raft takes a snapshot only if that names the node that gets it.
-func (g *group) predatesMembers() bool { return g.log.BaseIndex() < g.reformed }
+func (g *group) predatesMembers() bool { return g.log.BaseIndex() < g.lastConfig }

@@ -62,14 +62,14 @@ func Recover(s *config.Settings, from []string, allowMissing bool) (groups []Rec
 			return nil, err
 		}
 		defer dir.Close() //nolint:errcheck // it was only read
-		charter, err := survey(dir, best)
+		first, err := survey(dir, best)
 		if err != nil {
 			return nil, err
 		}
-		if old = cmp.Or(old, charter); old.Cluster != charter.Cluster {
+		if old = cmp.Or(old, first); old.Cluster != first.Cluster {
 			return nil, fmt.Errorf("%s and %s are from different clusters", from[0], path)
 		}
-		if err := checkShape(s, charter); err != nil {
+		if err := checkShape(s, first); err != nil {
 			return nil, err
 		}
 	}
@@ -97,12 +97,12 @@ func checkUnused(path string) error {
 }
 
 // survey reads a directory, and notes its replicas where they are the best so far.
-func survey(dir *disk.Dir, best map[int]survivor) (charter *roster.Roster, err error) {
+func survey(dir *disk.Dir, best map[int]survivor) (first *roster.Roster, err error) {
 	self, err := readIdentity(dir)
 	if err != nil {
 		return nil, err
 	}
-	if self.Charter == nil || self.Removed {
+	if self.FirstRoster == nil || self.Removed {
 		return nil, fmt.Errorf("%s is not the directory of a member of a cluster", dir.Path(""))
 	}
 	logs, err := raftlog.Read(dir, store.Format)
@@ -116,7 +116,7 @@ func survey(dir *disk.Dir, best map[int]survivor) (charter *roster.Roster, err e
 			best[number] = survivor{dir, log, term, last, self.Format}
 		}
 	}
-	return roster.Decode(self.Charter)
+	return roster.Decode(self.FirstRoster)
 }
 
 // refound writes the new directory. Its identity comes first and last, so one
@@ -137,12 +137,12 @@ func refound(s *config.Settings, best map[int]survivor) (err error) {
 	if err := writeIdentity(dir, self); err != nil {
 		return err
 	}
-	charter := roster.Found([]roster.Member{founder(self.Node, s.ClusterPeers[0], announcedBy(s))}, s.ClusterGroups, s.ClusterReplicas)
+	first := roster.Found([]roster.Member{founder(self.Node, s.ClusterPeers[0], announcedBy(s))}, s.ClusterGroups, s.ClusterReplicas)
 	if self.Format > firstFormat {
-		charter.Format = self.Format
+		first.Format = self.Format
 	}
-	updates := firstUpdates(charter, self.Node)
-	for number := range charter.Groups() {
+	updates := firstUpdates(first, self.Node)
+	for number := range first.Groups() {
 		if replica, ok := best[number]; ok {
 			if err := replica.copyTo(dir, &updates[number]); err != nil {
 				return fmt.Errorf("group %d: %w", number, err)
@@ -156,7 +156,7 @@ func refound(s *config.Settings, best map[int]survivor) (err error) {
 	if err := errors.Join(log.Write(updates), log.Close()); err != nil {
 		return err
 	}
-	self.Charter, self.Recovering = charter.Encode(), false
+	self.FirstRoster, self.Recovering = first.Encode(), false
 	return writeIdentity(dir, self)
 }
 

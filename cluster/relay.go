@@ -16,41 +16,41 @@ import (
 	"seep/internal/slot"
 )
 
-// ForwardServer runs the batches that come on one line, several at once, until it is closed.
+// ForwardServer runs the batches that come on one connection, several at once, until it is closed.
 type ForwardServer interface {
 	Answer(batch []byte) []byte
 	Close()
 }
 
-// Relay is both ends of the lines on which nodes pass on the requests of their
+// Relay is both ends of the connections on which nodes pass on the requests of their
 // plain ports. It implements relay.Network.
 type Relay struct {
 	cluster *Cluster
 
 	openForwardServer atomic.Pointer[func() ForwardServer]
-	answering         sync.RWMutex // shared by the lines that other nodes have dialled
+	answering         sync.RWMutex // shared by the connections that other nodes have dialled
 	leaving           context.Context
 	leave             context.CancelFunc
 
-	mu    sync.Mutex
-	lines map[string]*transport.Caller // by the node's ID
+	mu      sync.Mutex
+	callers map[string]*transport.Caller // by the node's ID
 }
 
 func newRelay(c *Cluster) *Relay {
-	r := &Relay{cluster: c, lines: make(map[string]*transport.Caller)}
+	r := &Relay{cluster: c, callers: make(map[string]*transport.Caller)}
 	r.leaving, r.leave = context.WithCancel(context.Background())
 	return r
 }
 
-// Relay returns the node's lines.
+// Relay returns the node's connections.
 func (c *Cluster) Relay() *Relay { return c.relay }
 
-// Serve lets other nodes dial lines to this one. Each gets a forward server of its own.
+// Serve lets other nodes dial connections to this one. Each gets a forward server of its own.
 func (r *Relay) Serve(openForwardServer func() ForwardServer) {
 	r.openForwardServer.Store(&openForwardServer)
 }
 
-// admit returns the function that answers a member's line.
+// admit returns the function that answers a member's connection.
 func (r *Relay) admit() (talk func(*transport.Conn) error, err error) {
 	open := r.openForwardServer.Load()
 	if open == nil || r.leaving.Err() != nil {
@@ -97,7 +97,7 @@ func (r *Relay) Leader(group int) (relay.Peer, error) {
 		if v := r.cluster.view.Load(); v.route(n).leader != "" {
 			m := v.slots
 			i := sort.Search(len(m.Ranges), func(i int) bool { return m.Ranges[i].Last >= n })
-			return r.line(m.Nodes[m.Ranges[i].Node].ID), nil
+			return r.caller(m.Nodes[m.Ranges[i].Node].ID), nil
 		}
 		_, err := r.cluster.Route(n)
 		if _, moved := errors.AsType[slot.Moved](err); !moved {
@@ -107,14 +107,14 @@ func (r *Relay) Leader(group int) (relay.Peer, error) {
 }
 
 // Others implements relay.Network.
-func (r *Relay) Others() (lines []relay.Peer) {
+func (r *Relay) Others() (callers []relay.Peer) {
 	m := r.cluster.view.Load().slots
 	for i, node := range m.Nodes {
 		if i != m.Self && !node.Down {
-			lines = append(lines, r.line(node.ID))
+			callers = append(callers, r.caller(node.ID))
 		}
 	}
-	return lines
+	return callers
 }
 
 // LoneMap returns the slot map that a lone node would show a client of the local address.
@@ -122,29 +122,29 @@ func (r *Relay) LoneMap(local net.Addr) *slot.Map {
 	return (&Lone{Host: r.cluster.opts.Settings.Current().ClusterAnnounceIP}).Map(local)
 }
 
-// line returns the line to a node, and dials it if there is none.
-func (r *Relay) line(node string) *transport.Caller {
+// caller returns the connection to a node, and dials it if there is none.
+func (r *Relay) caller(node string) *transport.Caller {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if line := r.lines[node]; line != nil {
-		return line
+	if caller := r.callers[node]; caller != nil {
+		return caller
 	}
-	line := transport.NewCaller()
-	r.lines[node] = line
+	caller := transport.NewCaller()
+	r.callers[node] = caller
 	go func() {
-		err := r.dial(node, line)
-		line.End()
-		r.cluster.opts.Logger.Debug("the line to a node has ended", "node", node, "error", err)
+		err := r.dial(node, caller)
+		caller.End()
+		r.cluster.opts.Logger.Debug("the connection to a node has ended", "node", node, "error", err)
 		r.cluster.pause(r.cluster.tickInterval() / 4) // however many clients wait, it is not dialled more often
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.lines, node)
+		delete(r.callers, node)
 	}()
-	return line
+	return caller
 }
 
-// dial runs a line until its connection fails, or its node is down or no member.
-func (r *Relay) dial(node string, line *transport.Caller) error {
+// dial runs a connection until it fails, or its node is down or no member.
+func (r *Relay) dial(node string, caller *transport.Caller) error {
 	c := r.cluster
 	type target struct {
 		bus   string
@@ -174,7 +174,7 @@ func (r *Relay) dial(node string, line *transport.Caller) error {
 		}
 	}()
 	to := <-found
-	return c.network.Dial(ctx, to.bus, to.hello, line.Run)
+	return c.network.Dial(ctx, to.bus, to.hello, caller.Run)
 }
 
 // Require implements proxy.Network.

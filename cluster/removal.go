@@ -27,7 +27,7 @@ func (c *Cluster) finishRemovals() {
 func (c *Cluster) doneWith(id roster.ID) bool {
 	for number := range c.roster.Placement {
 		leader, latest := c.leaderOf(number)
-		if p := c.peers[leader]; latest.Settled == 0 || latest.includes(id) || p != nil && p.report.Version < c.roster.Version {
+		if p := c.peers[leader]; latest.StableAt == 0 || latest.includes(id) || p != nil && p.report.Version < c.roster.Version {
 			return false
 		}
 	}

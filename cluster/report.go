@@ -32,7 +32,7 @@ type claim struct {
 	Term, Commit uint64
 	Now          clock.Instant // 0 unless it serves clients
 	Replicas     []ReplicaStatus
-	Settled      uint64 `json:",omitempty"` // an entry as of which those are settled, or 0
+	StableAt     uint64 `json:"Settled,omitempty"` // an entry as of which the replicas are stable, or 0
 }
 
 func (c claim) includes(id roster.ID) bool {
@@ -45,7 +45,7 @@ func (c *Cluster) report() {
 	}
 	r := report{Announced: c.announced, Leaving: c.leaving, Version: c.roster.Version}
 	for _, g := range c.groups {
-		if g.vacant() || g.applied < max(g.log.BaseIndex(), g.reformed) || g.restores > 0 || g.log.Bytes(g.applied, g.log.State.Commit) > behindBytes {
+		if g.isEmpty() || g.applied < max(g.log.BaseIndex(), g.lastConfig) || g.restores > 0 || g.log.Bytes(g.applied, g.log.State.Commit) > behindBytes {
 			r.Behind = append(r.Behind, g.number)
 		}
 		if !g.leads() {
@@ -74,8 +74,8 @@ func (g *group) claim() claim {
 	if g.store != nil {
 		claim.Now = g.store.Now().Now
 	}
-	if g.settled() {
-		claim.Settled = g.handed
+	if g.configStable() {
+		claim.StableAt = g.dispatched
 	}
 	g.raft.WithProgress(func(id uint64, kind raft.ProgressType, p tracker.Progress) {
 		claim.Replicas = append(claim.Replicas, ReplicaStatus{
@@ -87,15 +87,15 @@ func (g *group) claim() claim {
 
 func (p *peer) takeReport(r *report) {
 	c := p.cluster
-	sameSpell := func(a, b claim) bool { return a.Group == b.Group && a.Term == b.Term }
-	c.reroute = c.reroute || !slices.EqualFunc(p.report.Leads, r.Leads, sameSpell)
+	sameLeadership := func(a, b claim) bool { return a.Group == b.Group && a.Term == b.Term }
+	c.reroute = c.reroute || !slices.EqualFunc(p.report.Leads, r.Leads, sameLeadership)
 	if p.report = *r; r.Roster != nil {
 		_ = c.readRoster(r.Roster) // Raft will bring one that can be read
 	}
 	for _, claim := range r.Leads {
 		if g := c.group(claim.Group); g != nil && claim.Now != 0 {
 			g.keepTime(claim.Term, claim.Now)
-			g.heed(claim)
+			g.dropIfRemoved(claim)
 		}
 	}
 }

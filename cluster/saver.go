@@ -27,7 +27,7 @@ func (c *Cluster) scheduleSave() {
 	if s.busy {
 		return
 	}
-	c.tendRound()
+	c.maintainRound()
 	var due *group
 	for _, g := range c.groups {
 		if g.canSave() && c.needsSave(g) && (due == nil || g.unsaved() > due.unsaved()) {
@@ -47,7 +47,7 @@ func (c *Cluster) scheduleSave() {
 	})
 }
 
-func (g *group) unsaved() int64 { return g.log.Bytes(g.log.BaseIndex(), g.handed) }
+func (g *group) unsaved() int64 { return g.log.Bytes(g.log.BaseIndex(), g.dispatched) }
 
 func (c *Cluster) needsSave(g *group) bool {
 	// A quiet group would otherwise keep the busy ones' segments for ever.
@@ -56,8 +56,8 @@ func (c *Cluster) needsSave(g *group) bool {
 	return forLearner || g.unsaved() > g.logLimit() || g.unsaved() > 0 && (holdsOut || slices.Contains(c.saver.round, g))
 }
 
-// tendRound ends a round that is done, and starts one that is due.
-func (c *Cluster) tendRound() {
+// maintainRound ends a round that is done, and starts one that is due.
+func (c *Cluster) maintainRound() {
 	s, now := &c.saver, c.wall()
 	due := func(rule config.SaveRule) bool {
 		return now.Sub(s.last) >= rule.After && c.unsavedChanges() >= max(rule.Changes, 1)

@@ -35,12 +35,12 @@ func (f file) name() string {
 func (c *Cluster) newFile() file { return file(c.lastFile.Add(1)) }
 
 // The data of a Raft snapshot is the number of the file that has the keys, in
-// 8 bytes, and the group's note.
-func snapshotData(f file, note []byte) []byte {
-	return append(binary.LittleEndian.AppendUint64(nil, uint64(f)), note...)
+// 8 bytes, and the group's extra data.
+func snapshotData(f file, extra []byte) []byte {
+	return append(binary.LittleEndian.AppendUint64(nil, uint64(f)), extra...)
 }
 
-func openSnapshotData(s *pb.Snapshot) (f file, note []byte) {
+func openSnapshotData(s *pb.Snapshot) (f file, extra []byte) {
 	if data := s.GetData(); len(data) >= 8 {
 		return file(binary.LittleEndian.Uint64(data)), data[8:]
 	}
@@ -73,9 +73,9 @@ func (s *snapshots) logLimit() int64 { return max(minLogBytes, s.fileSize/2) }
 // rebase takes over what the base of the log says, as if it had just been applied.
 func (g *group) rebase() {
 	meta := g.log.Base.GetMetadata()
-	g.handed, g.handedTerm, g.members = meta.GetIndex(), meta.GetTerm(), meta.GetConfState()
-	_, g.note = openSnapshotData(g.log.Base)
-	g.reformed = g.handed
+	g.dispatched, g.dispatchedTerm, g.members = meta.GetIndex(), meta.GetTerm(), meta.GetConfState()
+	_, g.extra = openSnapshotData(g.log.Base)
+	g.lastConfig = g.dispatched
 	g.followFile()
 }
 
@@ -102,13 +102,13 @@ func (g *group) discard(f file) {
 
 // restore has the replica built again from the base and the committed entries.
 func (g *group) restore() {
-	name, entries, handed := g.file.name(), g.log.Between(g.log.BaseIndex(), g.handed), g.handed
+	name, entries, dispatched := g.file.name(), g.log.Between(g.log.BaseIndex(), g.dispatched), g.dispatched
 	g.restores++
 	g.interruptSave()
 	g.work(func() (func(), error) {
 		return func() {
 			g.restores--
-			g.applied, g.cluster.changed = max(g.applied, handed), true
+			g.applied, g.cluster.changed = max(g.applied, dispatched), true
 		}, g.replica.Restore(name, entries)
 	})
 }
@@ -121,9 +121,9 @@ func (g *group) adopt(snapshot *pb.Snapshot, entries []*pb.Entry) {
 	g.restore()
 	g.savedChanges, c.changed = g.changes, true
 	c.counters.SnapshotsReceived++
-	g.logger().Info("catching up from a snapshot", "entry", g.handed, "bytes", g.fileSize)
-	if len(g.note) > 0 {
-		if err := c.readRoster(g.note); err != nil {
+	g.logger().Info("catching up from a snapshot", "entry", g.dispatched, "bytes", g.fileSize)
+	if len(g.extra) > 0 {
+		if err := c.readRoster(g.extra); err != nil {
 			g.fail(err)
 		}
 	}
@@ -138,24 +138,24 @@ func (g *group) save(done func(saved bool)) {
 	c := g.cluster
 	ctx, cancel := context.WithCancel(c.ctx)
 	g.cancelSave = cancel
-	f, handed, changes := c.newFile(), g.handed, g.changes
+	f, dispatched, changes := c.newFile(), g.dispatched, g.changes
 	g.work(func() (func(), error) {
-		index, err := g.replica.Save(ctx, f.name(), handed)
+		index, err := g.replica.Save(ctx, f.name(), dispatched)
 		if errors.Is(err, replica.ErrNotNow) {
 			f, err = 0, nil
 		}
 		return func() {
 			cancel()
 			g.cancelSave = nil
-			// Only the latest members and note are known, and they may be too new.
-			if f == 0 || index <= g.log.BaseIndex() || g.reformed > index {
+			// Only the latest members and extra data are known, and they may be too new.
+			if f == 0 || index <= g.log.BaseIndex() || g.lastConfig > index {
 				g.discard(f)
 				done(false)
 				return
 			}
 			term, _ := g.log.Term(index) // it lies between the base and the commit index
 			meta := &pb.SnapshotMetadata{Index: &index, Term: &term, ConfState: g.members}
-			g.record(raftlog.Update{Base: &pb.Snapshot{Data: snapshotData(f, g.note), Metadata: meta}})
+			g.record(raftlog.Update{Base: &pb.Snapshot{Data: snapshotData(f, g.extra), Metadata: meta}})
 			g.followFile()
 			g.compact()
 			g.savedChanges = changes

@@ -63,7 +63,7 @@ func TestGoRedisAuthenticates(t *testing.T) {
 
 func TestNothingElseRunsBeforeAuth(t *testing.T) {
 	s := start(t, "--requirepass", password)
-	admin, stranger := oracle.Dial(t, s.Addr, 2), oracle.Dial(t, s.Addr, 2)
+	admin, guest := oracle.Dial(t, s.Addr, 2), oracle.Dial(t, s.Addr, 2)
 	admin.Expect("AUTH "+password, "OK")
 	refusal := regexp.MustCompile("NOAUTH|wrong number of arguments|unknown subcommand")
 	for _, name := range admin.Do("COMMAND", "LIST").Items {
@@ -71,7 +71,7 @@ func TestNothingElseRunsBeforeAuth(t *testing.T) {
 			continue
 		}
 		for args := strings.Split(name.Text, "|"); len(args) <= 10; args = append(args, "1") {
-			got := stranger.Do(args...).Text
+			got := guest.Do(args...).Text
 			if !refusal.MatchString(got) {
 				t.Errorf("%q: %s", args, got)
 			}

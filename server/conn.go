@@ -176,7 +176,7 @@ func (c *conn) hangUp() { c.socket.hangUp() }
 
 // turnAway tells a client why it is not served.
 func (c *conn) turnAway(reason error) {
-	_ = c.socket.SetDeadline(time.Now().Add(farewell)) // fails only if it is closed, and then so does the write
+	_ = c.socket.SetDeadline(time.Now().Add(closeTimeout)) // fails only if it is closed, and then so does the write
 	if _, err := fmt.Fprintf(c.stream, "-%s\r\n", resp.ErrorText(reason)); err == nil {
 		c.linger()
 	}

@@ -148,17 +148,17 @@ func TestProtectedMode(t *testing.T) {
 	}
 }
 
-func TestRemovingThePasswordLetsNoRemoteStrangerIn(t *testing.T) {
+func TestRemovingThePasswordLetsNoRemoteClientIn(t *testing.T) {
 	r := newRig(t, "--requirepass", password)
 	r.peer.Store(&net.TCPAddr{IP: net.ParseIP("192.0.2.1"), Port: 1})
-	admin, stranger := r.dial(t), r.dial(t)
-	stranger.Expect("PING", noAuth)
+	admin, guest := r.dial(t), r.dial(t)
+	guest.Expect("PING", noAuth)
 	admin.Expect("AUTH "+password, "OK")
 	admin.Do("CONFIG", "SET", "requirepass", "")
-	stranger.Expect("DBSIZE", noAuth)
-	stranger.Expect("AUTH default anything", denied)
-	stranger.Expect("HELLO 3 AUTH default anything", denied)
-	stranger.Expect("RESET", "RESET")
-	stranger.Expect("DBSIZE", noAuth)
+	guest.Expect("DBSIZE", noAuth)
+	guest.Expect("AUTH default anything", denied)
+	guest.Expect("HELLO 3 AUTH default anything", denied)
+	guest.Expect("RESET", "RESET")
+	guest.Expect("DBSIZE", noAuth)
 	admin.Expect("DBSIZE", "0")
 }

@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	// farewell is how long a connection that is ending may take to send its last replies.
-	farewell = time.Second
+	// closeTimeout is how long a connection that is ending may take to send its last replies.
+	closeTimeout = time.Second
 	// spareDescriptors are kept from clients, so that data can still be saved.
 	spareDescriptors = 64
 )
@@ -49,7 +49,7 @@ type Server struct {
 	Options
 	listeners  Listeners
 	maxSockets uint64
-	patrol     timerwheel.Timer
+	sweeper    timerwheel.Timer
 	running    sync.WaitGroup
 	sockets    atomic.Int64 // open ones, also of clients that are being turned away
 	crowded    atomic.Bool  // there is no descriptor for the next client, and the log has said so
@@ -62,8 +62,8 @@ type Server struct {
 // Serve starts accepting clients, and takes over the listeners.
 func Serve(listeners Listeners, o Options) *Server {
 	s := &Server{Options: o, listeners: listeners, maxSockets: socketsAllowed(), conns: make(map[*conn]struct{})}
-	s.patrol.Fire = s.makeRound
-	s.Wheel.Schedule(&s.patrol, patrolInterval)
+	s.sweeper.Fire = s.sweep
+	s.Wheel.Schedule(&s.sweeper, sweepInterval)
 	for _, l := range listeners {
 		s.running.Go(func() { s.accept(l) })
 	}
@@ -79,7 +79,7 @@ func (s *Server) Close() {
 		c.socket.windDown()
 	}
 	s.running.Wait()
-	s.Wheel.Cancel(&s.patrol)
+	s.Wheel.Cancel(&s.sweeper)
 }
 
 func (s *Server) accept(l Listener) {

@@ -151,7 +151,7 @@ func (s *socket) resumesAfter(err error) bool {
 func (s *socket) windDown() {
 	s.leaving.Store(true)
 	s.interrupt()
-	_ = s.SetWriteDeadline(time.Now().Add(farewell))
+	_ = s.SetWriteDeadline(time.Now().Add(closeTimeout))
 }
 
 // unread reports whether the client has sent something that was not handed
@@ -162,9 +162,9 @@ func (s *socket) unread() bool {
 	return n > 0 || len(s.backlog) > 0
 }
 
-// drain discards input until the client closes, or for as long as a farewell may take.
+// drain discards input until the client closes, or for closeTimeout.
 func (s *socket) drain() {
-	for end := time.Now().Add(farewell); time.Now().Before(end); {
+	for end := time.Now().Add(closeTimeout); time.Now().Before(end); {
 		_ = s.SetReadDeadline(end)
 		if _, err := io.Copy(io.Discard, s); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return

@@ -5,19 +5,19 @@ import "time"
 const (
 	// authDeadline is how long a client may take to get through TLS and give the password.
 	authDeadline = 10 * time.Second
-	// patrolInterval is how often connections are checked against their deadlines, and rates are measured.
-	patrolInterval = time.Second
+	// sweepInterval is how often connections are checked against their deadlines, and rates are measured.
+	sweepInterval = time.Second
 	// restingBytes is what an idle connection may go on holding.
 	restingBytes = 8 << 10
 )
 
-// makeRound is what the patrol does each time that its timer fires.
-func (s *Server) makeRound() {
+// sweep is what the sweeper does each time that its timer fires.
+func (s *Server) sweep() {
 	s.inspect()
 	s.dropGreediest() // the limit may have been lowered
 	s.Engine.Stats.Measure(s.Logger)
 	if !s.stopping.Load() {
-		s.Wheel.Schedule(&s.patrol, patrolInterval)
+		s.Wheel.Schedule(&s.sweeper, sweepInterval)
 	}
 }
 
@@ -37,7 +37,7 @@ func (s *Server) inspect() {
 		switch {
 		case unknown >= authDeadline, timeout > 0 && idle >= timeout && c.activity.expire(turn):
 			c.hangUp()
-		case idle >= patrolInterval && c.held.Load() > restingBytes && c.secured.Load():
+		case idle >= sweepInterval && c.held.Load() > restingBytes && c.secured.Load():
 			c.socket.interrupt()
 		}
 	}

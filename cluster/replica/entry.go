@@ -14,9 +14,9 @@ import (
 
 // The first byte of an entry says what the rest is.
 const (
-	kindPiece = iota + 1 // part of a batch, of which the next entry has more
-	kindBatch            // a batch, or the last part of one
-	kindNote             // see [Note]
+	kindPiece  = iota + 1 // part of a batch, of which the next entry has more
+	kindBatch             // a batch, or the last part of one
+	kindRoster            // see [Roster]
 )
 
 // MaxEntry bounds the size of an entry. A larger batch is cut into several, so
@@ -33,13 +33,13 @@ const batchHeader = 16
 
 var errMalformed = errors.New("a batch is malformed")
 
-// Note returns an entry that carries data for the group's owner, not for its store.
-func Note(data []byte) []byte { return append([]byte{kindNote}, data...) }
+// Roster returns an entry that carries a roster, which is for the cluster and not for the store.
+func Roster(data []byte) []byte { return append([]byte{kindRoster}, data...) }
 
-// NoteIn returns the data of an entry that Note made.
-func NoteIn(e *pb.Entry) (data []byte, ok bool) {
+// RosterIn returns the data of an entry that Roster made.
+func RosterIn(e *pb.Entry) (data []byte, ok bool) {
 	kind, data := open(e)
-	return data, kind == kindNote
+	return data, kind == kindRoster
 }
 
 // open returns kind 0 for the entries that Raft makes itself.

@@ -30,7 +30,7 @@ var (
 )
 
 // Journal gathers a leader's transactions into batches, and holds their replies
-// until Raft has committed those. It implements store.Journal for one spell of
+// until Raft has committed those. It implements store.Journal for one
 // leadership, and is safe for concurrent use.
 //
 // A read joins the open batch as a write does. That batch is proposed after the

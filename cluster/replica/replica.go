@@ -61,7 +61,7 @@ func (r *Replica) Apply(entries []*pb.Entry) (changes uint64, err error) {
 			r.pieces, r.pieceTerm = nil, e.GetTerm()
 		}
 		switch kind, body := open(e); kind {
-		case 0, kindNote:
+		case 0, kindRoster:
 		case kindPiece:
 			r.pieces = append(r.pieces, body...)
 		case kindBatch:

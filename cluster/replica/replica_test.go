@@ -261,7 +261,7 @@ func FuzzApply(f *testing.F) {
 	j := NewJournal(func() {})
 	_, _ = j.Commit(5, []byte("\x01\x00\x00\x01k\x01\x00\x01v"))
 	f.Add([]byte{kindPiece}, j.Seal()[0])
-	f.Add(Note(nil), []byte{kindBatch})
+	f.Add(Roster(nil), []byte{kindBatch})
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		memory := new(store.Memory)
 		r := New(Options{Clock: clock.System, Memory: memory})

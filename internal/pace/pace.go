@@ -14,37 +14,37 @@ import (
 )
 
 const (
-	shortestSpell = 100 * time.Microsecond
-	longSpell     = 4 * time.Millisecond
+	shortestSlice = 100 * time.Microsecond
+	longSlice     = 4 * time.Millisecond
 )
 
-// Pacer breaks one goroutine's work into spells. The zero value is ready.
+// Pacer breaks one goroutine's work into slices. The zero value is ready.
 type Pacer struct {
-	spell time.Duration
+	slice time.Duration
 	until time.Time
 }
 
-// Step lets the clients that are waiting have a turn, if the spell is over.
+// Step lets the clients that are waiting have a turn, if the slice is over.
 // Call it often, and with no lock that they need.
 func (p *Pacer) Step() {
 	now := time.Now()
 	switch {
 	case p.until.IsZero():
-		p.until = now.Add(shortestSpell)
+		p.until = now.Add(shortestSlice)
 	case now.After(p.until):
 		queue.wait()
 		runtime.Gosched() // to go behind those that woke with it
 		resumed := time.Now()
-		p.spell = nextSpell(p.spell, resumed.Sub(now))
-		p.until = resumed.Add(p.spell)
+		p.slice = nextSlice(p.slice, resumed.Sub(now))
+		p.until = resumed.Add(p.slice)
 	}
 }
 
-// nextSpell returns how long to work after the clients have had a turn: as long
+// nextSlice returns how long to work after the clients have had a turn: as long
 // as they did, or they could make keys faster than the wheel reclaims them. One
-// long turn may be a hiccup of the machine, so long spells come by doubling.
-func nextSpell(last, turn time.Duration) time.Duration {
-	return min(max(turn, shortestSpell), max(longSpell, 2*last))
+// long turn may be a hiccup of the machine, so long slices come by doubling.
+func nextSlice(last, turn time.Duration) time.Duration {
+	return min(max(turn, shortestSlice), max(longSlice, 2*last))
 }
 
 // Write takes a step, so that a pacer can sit in a copy.

@@ -7,21 +7,21 @@ import (
 	"time"
 )
 
-func TestSpellsFollowTheClientsTurns(t *testing.T) {
+func TestSlicesFollowTheClientsTurns(t *testing.T) {
 	const ms = time.Millisecond
 	for name, c := range map[string]struct{ turns, want []time.Duration }{
-		"idle":     {[]time.Duration{0, 0}, []time.Duration{shortestSpell, shortestSpell}},
+		"idle":     {[]time.Duration{0, 0}, []time.Duration{shortestSlice, shortestSlice}},
 		"a hiccup": {[]time.Duration{ms, 500 * ms, ms}, []time.Duration{ms, 4 * ms, ms}},
 		"a flood":  {[]time.Duration{20 * ms, 20 * ms, 20 * ms, 20 * ms, ms}, []time.Duration{4 * ms, 8 * ms, 16 * ms, 20 * ms, ms}},
 	} {
-		var spell time.Duration
+		var slice time.Duration
 		var got []time.Duration
 		for _, turn := range c.turns {
-			spell = nextSpell(spell, turn)
-			got = append(got, spell)
+			slice = nextSlice(slice, turn)
+			got = append(got, slice)
 		}
 		if !slices.Equal(got, c.want) {
-			t.Errorf("%s: the spells are %v, want %v", name, got, c.want)
+			t.Errorf("%s: the slices are %v, want %v", name, got, c.want)
 		}
 	}
 }
@@ -32,8 +32,8 @@ func TestPacersShareTheLine(t *testing.T) {
 		running.Go(func() {
 			for range 50 {
 				p := Pacer{until: time.Now().Add(-time.Second)}
-				if p.Step(); p.spell == 0 {
-					t.Error("a step after the end of a spell did not begin the next")
+				if p.Step(); p.slice == 0 {
+					t.Error("a step after the end of a slice did not begin the next")
 				}
 			}
 		})

@@ -1,4 +1,4 @@
-// Package varint reads the fields that effects, records and parcels are made
+// Package varint reads the fields that effects, records and forwarded batches are made
 // of: varints, single bytes, and byte strings that follow their length.
 //
 // No input makes a [Reader] panic or allocate. After its first failure it has

@@ -12,7 +12,7 @@ import (
 func TestAnEmptyReplicaCannotPassForTheReplicaThatItWas(t *testing.T) {
 	c := &Cluster{id: 1, roster: &roster.Roster{Placement: [][]roster.ID{{1}, {3}}}}
 	givenUp := binary.LittleEndian.AppendUint64(nil, 50)
-	back, away := &group{cluster: c, number: 0, extra: givenUp}, &group{cluster: c, number: 1, note: givenUp}
+	back, away := &group{cluster: c, number: 0, extra: givenUp}, &group{cluster: c, number: 1, extra: givenUp}
 	snapshot := func(index uint64) *pb.Message {
 		return &pb.Message{Type: pb.MsgSnap.Enum(), Snapshot: &pb.Snapshot{Metadata: &pb.SnapshotMetadata{Index: &index}}}
 	}

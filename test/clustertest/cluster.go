@@ -36,7 +36,16 @@ type Cluster struct {
 }
 
 // New returns the founders of a cluster, not yet started. Settings are flags.
+// The cluster has 16 groups unless they name another number.
 func New(t testing.TB, founders int, settings ...string) *Cluster {
+	if !slices.Contains(settings, "--cluster-groups") {
+		settings = append([]string{"--cluster-groups", "16"}, settings...)
+	}
+	return NewWithDefaults(t, founders, settings...)
+}
+
+// NewWithDefaults is New for a test of the product's defaults: it adds no setting of its own.
+func NewWithDefaults(t testing.TB, founders int, settings ...string) *Cluster {
 	logging.Disable()
 	c := &Cluster{t: t, settings: settings}
 	for range founders {

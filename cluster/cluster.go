@@ -58,7 +58,8 @@ type Options struct {
 	Memory    *store.Memory
 	Wheel     *timerwheel.Wheel
 	Logger    *slog.Logger
-	Hook      disk.Hook // nil outside tests
+	Hook      disk.Hook        // nil outside tests
+	Dialer    transport.Dialer // nil outside tests
 }
 
 // Cluster is this node's share of a cluster. Its methods are safe for concurrent use.
@@ -111,6 +112,7 @@ func Open(o Options) (*Cluster, error) {
 		Secret:  func() string { return o.Settings.Current().RequirePass },
 		TLS:     o.TLS,
 		Timeout: 3 * c.timeout,
+		Dialer:  o.Dialer,
 	}
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
 	c.relay = newRelay(c)

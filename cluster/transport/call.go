@@ -80,22 +80,51 @@ func (c *Caller) End() {
 func (c *Conn) Answer(leaving context.Context, answer func(message []byte) []byte) error {
 	out, hands := newOutbox(), crew{jobs: make(chan func())}
 	defer close(hands.jobs)
-	var running sync.RWMutex // shared by the calls, and in the end taken for good
-	finish := sync.OnceFunc(func() {
-		running.Lock()
-		out.put(goodbye, nil)
-	})
+	var running gate
+	sayGoodbye := sync.OnceFunc(func() { out.put(goodbye, nil) })
+	finish := func() {
+		running.shut()
+		sayGoodbye()
+	}
 	defer finish()
 	defer context.AfterFunc(leaving, finish)()
 	return c.converse(&out, func(call uint64, message []byte) error {
-		if running.TryRLock() {
+		if running.enter() {
 			hands.do(func() {
-				defer running.RUnlock()
+				defer running.leave()
 				out.put(call, answer(message))
 			})
 		}
 		return nil
 	})
+}
+
+// gate counts the calls that run. A sync.RWMutex could, but a simulated clock
+// stands still while a goroutine waits for a mutex.
+type gate struct {
+	mu     sync.Mutex
+	closed bool
+	inside sync.WaitGroup
+}
+
+// enter reports whether a call may begin. If so, it must leave.
+func (g *gate) enter() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.closed {
+		g.inside.Add(1)
+	}
+	return !g.closed
+}
+
+func (g *gate) leave() { g.inside.Done() }
+
+// shut lets no more calls in, and waits for those that run.
+func (g *gate) shut() {
+	g.mu.Lock()
+	g.closed = true
+	g.mu.Unlock()
+	g.inside.Wait()
 }
 
 // crew runs each job at once, on a goroutine that has done one before if it

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -50,12 +51,20 @@ type Network struct {
 	Secret  func() string
 	TLS     *tls.Config // nil for plain text
 	Timeout time.Duration
+	Dialer  Dialer // nil for the machine's own network
+}
+
+// Dialer opens connections, as a [net.Dialer] does.
+type Dialer interface {
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Connect opens a bare connection, under TLS if the network has it. The
 // connection ends when ctx is done or hangUp is called.
 func (n *Network) Connect(ctx context.Context, address string) (conn net.Conn, hangUp func(), err error) {
-	raw, err := (&net.Dialer{Timeout: n.Timeout}).DialContext(ctx, "tcp", address)
+	dialling, cancel := context.WithTimeout(ctx, n.Timeout)
+	defer cancel()
+	raw, err := cmp.Or[Dialer](n.Dialer, new(net.Dialer)).DialContext(dialling, "tcp", address)
 	if err != nil {
 		return nil, nil, err
 	}

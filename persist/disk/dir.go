@@ -50,8 +50,11 @@ const (
 )
 
 // Hook is called before an operation on the named file. If it returns an
-// error, the operation fails with it.
+// error other than ErrSkip, the operation fails with it.
 type Hook func(op Op, name string) error
+
+// ErrSkip is how a Hook has an operation succeed without being done, such as a sync that it simulates.
+var ErrSkip = errors.New("skip this operation")
 
 // Dir is a locked directory.
 type Dir struct {
@@ -244,7 +247,9 @@ func (d *Dir) do(op Op, name string, fn func() error) error {
 		return err
 	}
 	if d.Hook != nil {
-		if err := d.Hook(op, name); err != nil {
+		if err := d.Hook(op, name); errors.Is(err, ErrSkip) {
+			return nil
+		} else if err != nil {
 			return d.wrap(op, name, err)
 		}
 	}

@@ -22,6 +22,8 @@ const (
 	opReplaceRun    // the elements in data replace y elements at index x
 	opPutElement    // the element in data replaces any of its name
 	opRemoveElement // the element named data is gone
+
+	opReceipt // since format 2; see appendReceipt
 	ops
 )
 

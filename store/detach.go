@@ -17,6 +17,7 @@ func (s *Store) Advance(now clock.Instant) {
 // that has its keys, and the latest time to which any of them was settled.
 func (s *Store) Detach() (passive *Store, settled clock.Instant) {
 	passive = New(Options{Clock: s.clock, Memory: s.memory})
+	passive.receipts = s.receipts // shared, since a receipt needs no shard and may yet be committed
 	for _, from := range s.lockAll(new(allShards()), nil) {
 		to := &passive.shards[from.number]
 		to.now, to.databases, settled = from.now, from.databases, max(settled, from.now)

@@ -41,6 +41,8 @@ var operands = [ops]struct{ kind, x, y, data bool }{
 	opReplaceRun:    {x: true, y: true, data: true},
 	opPutElement:    {data: true},
 	opRemoveElement: {data: true},
+
+	opReceipt: {x: true, y: true, data: true},
 }
 
 // appendEffect encodes an effect. The data, if the op has any, comes last.

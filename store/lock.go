@@ -101,4 +101,5 @@ func (tx *Tx) fits(sh *shard) bool {
 func (tx *Tx) unlock() {
 	unlockAll(tx.held)
 	tx.store, tx.held = nil, tx.held[:0]
+	tx.receipt = nil
 }

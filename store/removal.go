@@ -12,10 +12,11 @@ func OnlyFlushes(effects []byte) bool {
 }
 
 // allEffects reports whether every effect is well formed and passes a test.
+// A receipt always does: receipts are bounded, and a forwarded delete needs one.
 func allEffects(effects []byte, test func(*change) bool) bool {
 	var e effect
 	for r := varint.NewReader(effects); r.Len() > 0; {
-		if !e.read(&r) || !test(&e.change) {
+		if !e.read(&r) || e.op != opReceipt && !test(&e.change) {
 			return false
 		}
 	}

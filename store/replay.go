@@ -52,6 +52,9 @@ func (s *Store) ApplyAfterGap(at clock.Instant, effects []byte, skip func(shard 
 }
 
 func (sh *shard) replay(at clock.Instant, e *effect) bool {
+	if e.op == opReceipt {
+		return sh.store.receipts.replay(&e.change)
+	}
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	sh.advance(at)

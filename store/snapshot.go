@@ -18,6 +18,7 @@ type Image struct {
 
 	databases [Databases]table.Frozen
 	filled    [Databases]bool
+	receipts  []byte // as effects; only shard 0 has them
 	chunk     []byte // kept for its memory
 }
 
@@ -98,6 +99,10 @@ func (snap *snapshot) take(sh *shard) {
 		snap.err = err
 	}
 	image.Shard, image.At, image.Position = sh.number, sh.now, position
+	image.receipts = nil
+	if sh.number == 0 {
+		image.receipts = sh.store.receipts.appendAll(nil)
+	}
 	for n, db := range sh.databases {
 		if image.filled[n] = db != nil; db != nil {
 			db.keys.Freeze(&image.databases[n])
@@ -131,7 +136,7 @@ func (snap *snapshot) drain(save func(*Image) error) error {
 // until the next.
 func (im *Image) Chunks(size int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		chunk := im.chunk[:0]
+		chunk := append(im.chunk[:0], im.receipts...)
 		defer func() { im.chunk = chunk }()
 		add := func(db int, e table.Entry, c *change) bool {
 			chunk = appendEffect(chunk, im.Shard, db, &table.Key{Name: e.Name(), Apart: e.Apart()}, c)

@@ -68,6 +68,8 @@ type Store struct {
 	journal Journal
 	wheel   *timerwheel.Wheel // nil until Start
 
+	receipts *receipts
+
 	room     roomMaker
 	snapshot atomic.Pointer[snapshot] // the one in progress
 }
@@ -75,6 +77,7 @@ type Store struct {
 // New returns an empty store. Until Start, only Apply changes it.
 func New(o Options) *Store {
 	s := &Store{clock: o.Clock, memory: o.Memory, journal: noJournal{}}
+	s.receipts = &receipts{streams: make(map[uint64]*stream)}
 	for i := range s.shards {
 		sh := &s.shards[i]
 		sh.store, sh.number, sh.alarm = s, i, never

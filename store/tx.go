@@ -42,6 +42,7 @@ type Tx struct {
 	err    error
 
 	effects []byte
+	receipt *Receipt
 	undo    undoLog
 	scratch []byte // for names and elements, until the command ends
 	growth  growth
@@ -117,7 +118,13 @@ func (tx *Tx) attempt(s *Store, now clock.Reading, body func() error) (Position,
 	if err != nil {
 		tx.rollBack(savepoint{})
 	}
-	position, refusal := s.journal.Commit(tx.now.Now, tx.effects)
+	var position Position
+	var refusal error
+	if tx.receipt != nil && err == nil {
+		position, refusal = tx.commitReceipt()
+	} else {
+		position, refusal = s.journal.Commit(tx.now.Now, tx.effects)
+	}
 	if refusal != nil {
 		return 0, refusal
 	}

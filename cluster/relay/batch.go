@@ -2,6 +2,8 @@ package relay
 
 import (
 	"encoding/binary"
+	"math"
+	"time"
 
 	"seep/internal/resp"
 	"seep/internal/varint"
@@ -9,14 +11,16 @@ import (
 
 // Batch is what one client has for one node. All numbers are uvarints:
 //
-//	batch   the ID and the count of its watch, then requests to the end
-//	request   group, database, protocol, the number of commands, commands
-//	request  the number of words, then each with its length
+//	batch    its round if it has one, the ID and the count of its watch, then requests to the end
+//	round    0 and 1, which no watch is; stream, number, answered, and doubt in milliseconds
+//	request  in a round its number less answered; group, database, protocol, the number of commands, commands
+//	command  the number of words, then each with its length
 //	answer   for each request an outcome, a length and the reply
 type Batch struct {
 	// Watch names keys that the node watches from one batch to the next. A
 	// batch without requests ends it.
 	Watch    Watch
+	Round    Round
 	Requests []Request
 
 	commands []resp.Request
@@ -29,9 +33,10 @@ type Watch struct {
 	Count uint64 // of those before this batch; a node that has seen fewer must fail the EXEC
 }
 
-// Request is one request, or a transaction from MULTI to EXEC.
+// Request is one command, or a transaction from MULTI to EXEC.
 type Request struct {
 	Group, DB, Proto int
+	Number           uint64         // in its stream; a queue sets it
 	Commands         []resp.Request // the reply is that of the last
 }
 
@@ -46,6 +51,29 @@ const (
 	outcomes
 )
 
+// roundMark stands in the place of a watch, to say that a round follows.
+var roundMark = Watch{ID: 0, Count: 1}
+
+func (r Round) appendTo(dst []byte) []byte {
+	if r.Stream == 0 {
+		return dst
+	}
+	dst = roundMark.appendTo(dst)
+	for _, n := range [...]uint64{r.Stream, r.Number, r.Answered, uint64(r.Doubt.Milliseconds())} {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	return dst
+}
+
+func readRound(r *varint.Reader) Round {
+	round := Round{Stream: r.Uint(), Number: r.Uint(), Answered: r.Uint()}
+	round.Doubt = time.Duration(within(r, 0, math.MaxInt32)) * time.Millisecond
+	if round.Stream == 0 {
+		r.Fail()
+	}
+	return round
+}
+
 func (w Watch) appendTo(dst []byte) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(dst, w.ID), w.Count)
 }
@@ -54,9 +82,9 @@ func (e *Request) appendTo(dst []byte) []byte {
 	for _, n := range [...]int{e.Group, e.DB, e.Proto, len(e.Commands)} {
 		dst = binary.AppendUvarint(dst, uint64(n))
 	}
-	for _, request := range e.Commands {
-		dst = binary.AppendUvarint(dst, uint64(len(request)))
-		for _, word := range request {
+	for _, command := range e.Commands {
+		dst = binary.AppendUvarint(dst, uint64(len(command)))
+		for _, word := range command {
 			dst = varint.AppendBytes(dst, word)
 		}
 	}
@@ -73,9 +101,17 @@ func AppendAnswer(dst []byte, outcome Outcome, reply []byte) []byte {
 func (b *Batch) Parse(data []byte, databases int) bool {
 	b.Reset()
 	r := varint.NewReader(data)
-	b.Watch = Watch{r.Uint(), r.Uint()}
+	b.Watch, b.Round = Watch{r.Uint(), r.Uint()}, Round{}
+	if b.Watch == roundMark {
+		b.Round = readRound(&r)
+		b.Watch = Watch{r.Uint(), r.Uint()}
+	}
 	for r.Len() > 0 {
-		e := Request{Group: within(&r, 0, MaxGroups-1), DB: within(&r, 0, databases-1), Proto: within(&r, 2, 3)}
+		var number uint64
+		if b.Round.Stream != 0 {
+			number = b.Round.Answered + r.Uint()
+		}
+		e := Request{Number: number, Group: within(&r, 0, MaxGroups-1), DB: within(&r, 0, databases-1), Proto: within(&r, 2, 3)}
 		firstCommand := len(b.commands)
 		for range within(&r, 1, r.Len()/2) {
 			firstWord := len(b.words)

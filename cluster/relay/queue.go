@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"encoding/binary"
 	"slices"
 	"time"
 
@@ -21,9 +22,12 @@ const (
 	longestPause = 20 * time.Millisecond
 )
 
+// ErrUncertain is the reply to a request that may or may not have taken effect.
+var ErrUncertain = errcode.Uncertain.New("the outcome is unknown: the slot's leader was lost " +
+	"before it confirmed the command, which may or may not take effect")
+
 var (
-	replyUnknown = errorReply(errcode.Uncertain.New("the outcome is unknown: the slot's leader was lost " +
-		"before it confirmed the command, which may or may not take effect"))
+	replyUnknown  = errorReply(ErrUncertain)
 	replyUnserved = errorReply(errcode.ClusterDown.New("The cluster is down for this slot: " +
 		"this node cannot get through to its leader; nothing was changed"))
 )
@@ -36,24 +40,32 @@ func errorReply(err error) []byte {
 
 // Queue gathers the requests of one client, and delivers them together.
 type Queue struct {
-	Local Peer // to this node
+	Local   Peer // to this node
+	Streams *Streams
 
 	encoded  []byte
 	requests []request
 	held     int // bytes of replies that have not been handed over
 	sends    []send
 
-	watch    Watch  // of the delivery that is under way
 	watchers []Peer // those that may hold a watch
+
+	// Of the delivery that is under way:
+	watch      Watch
+	stream     *stream   // nil in a cluster of format 1
+	round      Round     // the latest
+	doubtSince time.Time // when the first round began that left a write in doubt
 }
 
 type request struct {
 	from, to int // in encoded
+	place    int // in the queue
 	group    uint8
 	reads    bool
 	reply    []byte // nil until it has one
 
 	outcome Outcome // of its last send
+	inDoubt bool    // it writes, and may have run
 }
 
 // send is the batch of one round for one node.
@@ -68,7 +80,7 @@ type send struct {
 func (q *Queue) Add(e Request, reads bool) {
 	from := len(q.encoded)
 	q.encoded = e.appendTo(q.encoded)
-	q.requests = append(q.requests, request{from: from, to: len(q.encoded), group: uint8(e.Group), reads: reads})
+	q.requests = append(q.requests, request{place: len(q.requests), from: from, to: len(q.encoded), group: uint8(e.Group), reads: reads})
 }
 
 // Size returns the bytes of the requests that have gathered.
@@ -90,7 +102,11 @@ func (q *Queue) Release() { q.encoded, q.requests, q.sends = nil, nil, nil }
 // Deliver has every request run, passes their replies to take in order, and
 // leaves the queue empty. What cannot be done gets an error for a reply.
 func (q *Queue) Deliver(network Network, watch Watch, take func(reply []byte)) {
-	q.watch = watch
+	q.watch, q.round, q.doubtSince = watch, Round{}, time.Time{}
+	if network.Require(StreamFormat) == nil {
+		q.stream = q.Streams.take()
+		defer q.returnStream(len(q.requests))
+	}
 	var stalled time.Time
 	for open := q.requests; len(open) > 0; {
 		round := open[:min(len(open), window)]
@@ -98,7 +114,7 @@ func (q *Queue) Deliver(network Network, watch Watch, take func(reply []byte)) {
 			round = open[:1]
 		}
 		switch {
-		case q.round(network, round):
+		case q.sendRound(network, round):
 			stalled = time.Time{}
 		case stalled.IsZero():
 			stalled = time.Now()
@@ -106,30 +122,51 @@ func (q *Queue) Deliver(network Network, watch Watch, take func(reply []byte)) {
 			time.Sleep(min(time.Millisecond+time.Since(stalled)/4, longestPause))
 		default:
 			for i := range round {
-				q.answer(&round[i], replyUnserved)
+				q.giveUp(&round[i], replyUnserved)
 			}
 		}
 		for ; len(open) > 0 && open[0].reply != nil; open = open[1:] {
 			take(open[0].reply)
-			q.held, open[0].reply = q.held-len(open[0].reply), nil
+			q.held -= len(open[0].reply)
+			open[0].reply = nil
 		}
 	}
 	const keptBytes = 256 << 10
-	if q.encoded, q.requests = q.encoded[:0], q.requests[:0]; q.Held() > keptBytes {
+	q.encoded, q.requests = q.encoded[:0], q.requests[:0]
+	if q.Held() > keptBytes {
 		q.Release()
 	}
+}
+
+func (q *Queue) returnStream(requests int) {
+	q.stream.next += uint64(requests)
+	q.Streams.put(q.stream)
+	q.stream = nil
+}
+
+// giveUp answers a request with a reply that says that it has not run, unless it may have.
+func (q *Queue) giveUp(e *request, reply []byte) {
+	if e.inDoubt {
+		reply = replyUnknown
+	}
+	q.answer(e, reply)
 }
 
 // answer gives a request its reply, unless it has one.
 func (q *Queue) answer(e *request, reply []byte) {
 	if e.reply == nil {
-		e.reply, q.held = reply, q.held+len(reply)
+		e.reply = reply
+		q.held += len(reply)
 	}
 }
 
-// round sends each leader one batch, and reports whether any request has got its reply.
-func (q *Queue) round(network Network, requests []request) (progress bool) {
-	before := q.held
+// sendRound sends each leader one batch, and reports whether any request has got its reply.
+func (q *Queue) sendRound(network Network, requests []request) (progress bool) {
+	before, began := q.held, time.Now()
+	if s := q.stream; s != nil {
+		s.rounds++
+		q.round = Round{Stream: s.id, Number: s.rounds, Answered: s.next + uint64(requests[0].place)}
+	}
 	q.pack(network, requests)
 	for i := range q.sends {
 		t := &q.sends[i]
@@ -144,7 +181,9 @@ func (q *Queue) round(network Network, requests []request) (progress bool) {
 	}
 	for i := range q.sends {
 		t := &q.sends[i]
-		q.unpack(t)
+		if q.unpack(t) && q.doubtSince.IsZero() {
+			q.doubtSince = began
+		}
 		clear(t.requests)
 		t.peer, t.await = nil, nil
 	}
@@ -170,7 +209,11 @@ func (q *Queue) pack(network Network, requests []request) {
 			sendOf[e.group] = int16(q.sendTo(peer) + 1)
 		}
 		t := &q.sends[sendOf[e.group]-1]
-		t.batch, t.requests = append(t.batch, q.encoded[e.from:e.to]...), append(t.requests, e)
+		if q.stream != nil {
+			t.batch = binary.AppendUvarint(t.batch, uint64(e.place-requests[0].place))
+		}
+		t.batch = append(t.batch, q.encoded[e.from:e.to]...)
+		t.requests = append(t.requests, e)
 	}
 }
 
@@ -178,12 +221,12 @@ func (q *Queue) refuse(requests []request, group uint8, reason error) {
 	reply := errorReply(reason)
 	for i := range requests {
 		if requests[i].group == group {
-			q.answer(&requests[i], reply)
+			q.giveUp(&requests[i], reply)
 		}
 	}
 }
 
-// sendTo returns the index of the send on a peer, and starts one if need be.
+// sendTo returns the index of the send to a peer, and starts one if need be.
 func (q *Queue) sendTo(peer Peer) int {
 	if peer == nil {
 		peer = q.Local
@@ -193,24 +236,47 @@ func (q *Queue) sendTo(peer Peer) int {
 		i = len(q.sends)
 		q.sends = slices.Grow(q.sends, 1)[:i+1] // with the buffers of an earlier round
 		t := &q.sends[i]
-		t.peer, t.batch, t.requests = peer, q.watch.appendTo(t.batch[:0]), t.requests[:0]
+		t.peer, t.requests = peer, t.requests[:0]
+		if !q.doubtSince.IsZero() {
+			q.round.Doubt = time.Since(q.doubtSince) + time.Millisecond
+		}
+		t.batch = q.watch.appendTo(q.round.appendTo(t.batch[:0]))
 	}
 	return i
 }
 
-// unpack awaits a send, and answers those of its requests that must not be sent again.
-func (q *Queue) unpack(t *send) {
+// unpack awaits a send, and answers those of its requests that need not or must not
+// be sent again. It reports whether that leaves a write in doubt.
+func (q *Queue) unpack(t *send) (doubt bool) {
 	answer, sent := t.await()
 	if len(answer) == 0 && !sent {
-		return
+		return false
 	}
 	r := varint.NewReader(answer)
+	var unknown [MaxGroups]bool // a later request of the group has to follow it again
 	for _, e := range t.requests {
 		var reply []byte
-		if e.outcome, reply = readAnswer(&r); e.outcome == Done {
+		e.outcome, reply = readAnswer(&r)
+		if e.outcome == Done && unknown[e.group] && q.stream != nil {
+			e.outcome = Unknown
+		}
+		switch e.outcome {
+		case Done:
 			q.answer(e, reply)
+		case Unknown:
+			unknown[e.group] = true
+			e.inDoubt = !e.reads
+			doubt = doubt || e.inDoubt
 		}
 	}
+	if q.stream == nil {
+		q.giveUpDoubts(t)
+	}
+	return doubt
+}
+
+// giveUpDoubts answers the requests that cannot be sent again without a stream.
+func (q *Queue) giveUpDoubts(t *send) {
 	// A read that was repeated after a later request of its group could see what that did.
 	var overtaken [MaxGroups]bool
 	for _, e := range slices.Backward(t.requests) {

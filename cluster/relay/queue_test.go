@@ -1,6 +1,8 @@
 package relay
 
 import (
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -22,6 +24,7 @@ type fake struct {
 
 func (fake) Group(int) int                    { return 0 }
 func (fake) FirstSlot(int) int                { return 0 }
+func (fake) Require(int) error                { return errors.New("format 1") }
 func (fake) Others() []Peer                   { return nil }
 func (f fake) Leader(group int) (Peer, error) { return f.leader(group) }
 func (f fake) Patience() time.Duration        { return f.patience }
@@ -137,6 +140,7 @@ func TestGivingUp(t *testing.T) {
 func FuzzBatch(f *testing.F) {
 	e := Request{Group: 200, DB: 3, Proto: 3, Commands: []resp.Request{{[]byte("multi")}, {[]byte("get"), {}}}}
 	f.Add(e.appendTo(e.appendTo(Watch{7, 1}.appendTo(nil))))
+	f.Add(e.appendTo(append(Watch{}.appendTo(Round{9, 2, 40, time.Second}.appendTo(nil)), 3)))
 	f.Add(AppendAnswer(nil, Done, []byte("+OK\r\n")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if outcome, reply := readAnswer(new(varint.NewReader(data))); outcome >= outcomes || outcome == Done && len(reply) == 0 {
@@ -146,14 +150,17 @@ func FuzzBatch(f *testing.F) {
 		if !b.Parse(data, 16) {
 			return
 		}
-		encoded := b.Watch.appendTo(nil)
+		encoded := b.Watch.appendTo(b.Round.appendTo(nil))
 		for _, e := range b.Requests {
 			if len(e.Commands) == 0 || slices.ContainsFunc(e.Commands, func(r resp.Request) bool { return len(r) == 0 }) {
 				t.Fatalf("a request has nothing to run: %+v", e)
 			}
+			if b.Round.Stream != 0 {
+				encoded = binary.AppendUvarint(encoded, e.Number-b.Round.Answered)
+			}
 			encoded = e.appendTo(encoded)
 		}
-		if !again.Parse(encoded, 16) || again.Watch != b.Watch || !reflect.DeepEqual(again.Requests, b.Requests) {
+		if !again.Parse(encoded, 16) || again.Watch != b.Watch || again.Round != b.Round || !reflect.DeepEqual(again.Requests, b.Requests) {
 			t.Errorf("%+v came back as %+v", b, again)
 		}
 	})

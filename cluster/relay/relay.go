@@ -2,9 +2,12 @@
 // back the replies. It knows neither commands nor sockets.
 //
 // Invariants:
-//   - Replies come in the order of the commands, and the requests for one group
+//   - Replies come in the order of the requests, and the requests for one group
 //     run in that order, also when its leader changes between them.
-//   - A request is sent again only if it is known not to have run, or only reads.
+//   - A write takes effect once. Requests are numbered in a stream, and a leader
+//     answers those that have run from the receipts that were committed with them.
+//   - In a cluster of format 1 there are no streams, and a request is sent again
+//     only if it is known not to have run, or only reads.
 //   - What is held for a client that reads slowly does not grow with its pipeline.
 package relay
 
@@ -26,11 +29,13 @@ type Network interface {
 	Group(slot int) int
 	// FirstSlot returns where the slots of a group begin.
 	FirstSlot(group int) int
-	// Leader returns the peer to a group's leader, or nil if that is this node.
+	// Leader returns the way to a group's leader, or nil if that is this node.
 	// It may wait for an election. An error is the client's reply.
 	Leader(group int) (Peer, error)
-	// Others returns the peers to the other nodes that are up.
+	// Others returns the ways to the other nodes that are up.
 	Others() []Peer
 	// Patience is how long to keep trying a leader that does not serve.
 	Patience() time.Duration
+	// Require returns an error, which names the members to upgrade, unless all read a format.
+	Require(format int) error
 }

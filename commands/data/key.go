@@ -93,6 +93,7 @@ func flush(c *exec.Call, from, to int) error {
 	if !parse.AtMostFlushMode(c.Args) {
 		return parse.ErrSyntax
 	}
+	c.Reply.OK()
 	before, _ := c.Tx.Pending()
 	err := c.InAllShards(func() {
 		for db := from; db < to; db++ {
@@ -106,8 +107,5 @@ func flush(c *exec.Call, from, to int) error {
 		after, _ := c.Tx.Pending()
 		err = c.Memory().Add(budget.Flushed, (after-before)*tableBytes)
 	}
-	if err != nil {
-		return err
-	}
-	return c.Reply.OK()
+	return err
 }

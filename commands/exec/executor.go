@@ -45,8 +45,10 @@ type Executor struct {
 	// Reads, if set, is told of the keys that commands read.
 	Reads *KeySet
 	// Remote leads to the other nodes, if the routing is Forwarding.
-	Remote   Remote
-	Counters stats.Counters
+	Remote Remote
+	// BeforeCommit, if set, ends each transaction whose body has succeeded and written the reply.
+	BeforeCommit func(*store.Tx)
+	Counters     stats.Counters
 	// Last is the command of the latest request that was admitted.
 	Last *Row
 
@@ -182,6 +184,12 @@ func (x *Executor) Do(row *Row, args resp.Request, handler Handler) error {
 	}
 }
 
+// Transact runs body in a transaction that holds no shard. The next reply waits
+// until that, and so all that the store has committed before it, is safe.
+func (x *Executor) Transact(st *store.Store, body func(*store.Tx)) error {
+	return x.transact(st, infallible(func() { body(&x.tx) }))
+}
+
 // transact runs body as one transaction over the keys declared so far, and
 // holds back the reply until that is safe. The body may run more than once.
 func (x *Executor) transact(st *store.Store, body func() error) error {
@@ -192,7 +200,11 @@ func (x *Executor) transact(st *store.Store, body func() error) error {
 			x.forgetAttempt()
 		}
 		again = true
-		return body()
+		err := body()
+		if err == nil && x.BeforeCommit != nil {
+			x.BeforeCommit(&x.tx)
+		}
+		return err
 	})
 	if err != nil {
 		x.rewind(before)

@@ -73,6 +73,7 @@ type router struct {
 	slot int // of the transaction
 	// Of a command over all keys, a Leading executor runs the part in these slots.
 	firstSlot, endSlot int
+	only               *store.Store // if set, it uses no other
 }
 
 // refresh ends the loading, if the engine has.
@@ -100,7 +101,7 @@ func (r *router) route(slot int) (*store.Store, error) {
 	case Forwarding:
 		return nil, ErrElsewhere
 	case Leading:
-		if st := r.serving(slot); st != nil {
+		if st := r.serving(slot); st != nil && (r.only == nil || st == r.only) {
 			return st, nil
 		}
 		return nil, ErrElsewhere
@@ -132,7 +133,11 @@ func (r *router) claimSlot(n int) error {
 func (x *Executor) Slot() int { return x.router.slot }
 
 // Cover tells a Leading executor which slots a command over all keys is about.
-func (x *Executor) Cover(first, end int) { x.router.firstSlot, x.router.endSlot = first, end }
+// Given a store, it takes the keys of any other to be elsewhere.
+func (x *Executor) Cover(first, end int, only *store.Store) {
+	x.router.firstSlot, x.router.endSlot = first, end
+	x.router.only = only
+}
 
 // transactRouted runs body as one transaction in the store that has its keys.
 // Declare has to declare them, and to claim them, for each attempt.

@@ -68,6 +68,7 @@ func (c *Call) InShard(shard int, body func()) error {
 }
 
 // InAllShards runs body once for each store of the node, with all of its shards held.
+// Write the reply first: it may be recorded with the changes.
 func (c *Call) InAllShards(body func()) error {
 	x := c.x
 	if c.Nested() {

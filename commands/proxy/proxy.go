@@ -14,18 +14,12 @@ import (
 	"seep/internal/resp"
 )
 
-// Network is what forwarding needs of a cluster.
-type Network interface {
-	relay.Network
-	// Require returns an error, which names the members to upgrade, unless all read a format.
-	Require(format int) error
-}
-
 // Proxy is a node's part in forwarding. It is safe for concurrent use.
 type Proxy struct {
 	engine    *exec.Engine
-	network   Network // nil until the engine is loaded
-	local     *Server // for the requests that this node leads
+	network   relay.Network // nil until the engine is loaded
+	local     *Server       // for the requests that this node leads
+	streams   relay.Streams
 	lastWatch atomic.Uint64
 }
 
@@ -37,7 +31,7 @@ func New(e *exec.Engine) *Proxy {
 }
 
 // Connect gives the proxy its way to the other nodes. Call it before [exec.Engine.Loaded].
-func (p *Proxy) Connect(n Network) { p.network = n }
+func (p *Proxy) Connect(n relay.Network) { p.network = n }
 
 // Forwarder sends an executor's requests to other nodes. It implements
 // [exec.Remote], and is not safe for concurrent use.
@@ -49,7 +43,7 @@ type Forwarder struct {
 
 // NewForwarder returns a forwarder for an executor.
 func (p *Proxy) NewForwarder(x *exec.Executor) *Forwarder {
-	return &Forwarder{proxy: p, x: x, queue: relay.Queue{Local: p.local}}
+	return &Forwarder{proxy: p, x: x, queue: relay.Queue{Local: p.local, Streams: &p.streams}}
 }
 
 // add queues commands for the leader of a slot. Reads may be sent twice.

@@ -17,12 +17,12 @@ func bystander(c *clustertest.Cluster, n *clustertest.Node) *clustertest.Node {
 	return c.Nodes[(slices.Index(c.Nodes, n)+1)%len(c.Nodes)]
 }
 
-// count increments keys in pipelines until done is closed, and for one more. No
-// hit may count twice or out of order. It returns how many replies were UNCERTAIN.
-func count(t *testing.T, client *oracle.Client, keys []string, done <-chan struct{}) (uncertain int) {
+// count increments keys in pipelines until done is closed, and for one more. Every
+// hit has to count once, and in order.
+func count(t *testing.T, client *oracle.Client, keys []string, done <-chan struct{}) {
 	t.Helper()
 	const depth = 4
-	least, most := make([]int, len(keys)), make([]int, len(keys))
+	hits := 0
 	for last := false; !last; {
 		select {
 		case <-done:
@@ -34,20 +34,13 @@ func count(t *testing.T, client *oracle.Client, keys []string, done <-chan struc
 			requests.WriteString(oracle.Encode("INCR", keys[i%len(keys)]))
 		}
 		client.Send(requests.String())
-		for i := range depth * len(keys) {
-			k, reply := i%len(keys), client.Read().String()
-			most[k]++
-			switch n, _ := strconv.Atoi(reply); {
-			case strings.HasPrefix(reply, "(error) UNCERTAIN"):
-				uncertain++
-			case n <= least[k] || n > most[k]:
-				t.Fatalf("INCR %s gave %s, want more than %d and at most %d", keys[k], reply, least[k], most[k])
-			default:
-				least[k], most[k] = n, n
+		for range depth {
+			hits++
+			for range keys {
+				client.ExpectNext(strconv.Itoa(hits))
 			}
 		}
 	}
-	return uncertain
 }
 
 func TestPipelinesRideOutTheLossOfALeader(t *testing.T) {
@@ -66,15 +59,12 @@ func TestPipelinesRideOutTheLossOfALeader(t *testing.T) {
 				c.Nodes[1].Signal(signal)
 				c.Nodes[1].Wait()
 			}()
-			// One pipeline may have been with the node that was killed. A handover leaves no doubt.
-			if uncertain := count(t, client, keys, done); uncertain > 4 || uncertain > 0 && signal == syscall.SIGTERM {
-				t.Errorf("%d replies were UNCERTAIN", uncertain)
-			}
+			count(t, client, keys, done)
 		})
 	}
 }
 
-func TestOnlyReadsAreSentAgain(t *testing.T) {
+func TestWhatALostLeaderHadNotCommittedRunsAgain(t *testing.T) {
 	t.Parallel()
 	c := start(t, 1)
 	leader := c.Leader("k")
@@ -94,8 +84,8 @@ func TestOnlyReadsAreSentAgain(t *testing.T) {
 	leader.Kill()
 
 	reader.ExpectNext(`"1"`)
-	writer.ExpectNext("(error) UNCERTAIN...")
-	pipeline(watcher, "MULTI", "OK", "INCR k", "QUEUED", "EXEC", "(nil array)", "GET n", "nil", "EVALSHA "+sha+" 1 k", `"1"`)
+	writer.ExpectNext("1")
+	pipeline(watcher, "MULTI", "OK", "INCR k", "QUEUED", "EXEC", "(nil array)", "GET n", `"1"`, "EVALSHA "+sha+" 1 k", `"1"`)
 }
 
 func TestWithoutAMajority(t *testing.T) {

@@ -23,7 +23,7 @@ func (g *group) balance() {
 		return
 	}
 	for _, id := range g.succession() {
-		if id == c.id && !c.leaving {
+		if id == c.id && !c.leaving && !c.tooFullToLead(id, g.number) {
 			return
 		}
 		// One that has just come back may be about to go again.

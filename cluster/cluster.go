@@ -96,6 +96,7 @@ type Cluster struct {
 	leaving  bool
 	writer   writer
 	saver    saver
+	room     room
 	counters Counters
 }
 

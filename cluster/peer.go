@@ -182,5 +182,5 @@ func (p *peer) upFor() int { return p.cluster.ticks - p.since }
 
 // welcomes reports whether a peer, which may be nil, could lead a group at once.
 func (p *peer) welcomes(group int) bool {
-	return p != nil && p.up && !p.report.Leaving && !slices.Contains(p.report.Behind, group)
+	return p != nil && p.up && !p.report.Leaving && !slices.Contains(p.report.Behind, group) && !p.cluster.tooFullToLead(p.id, group)
 }

@@ -21,6 +21,7 @@ type report struct {
 	Leaving   bool    `json:",omitempty"`
 	Behind    []int   `json:",omitempty"` // groups in which it has much to apply
 	Leads     []claim `json:",omitempty"`
+	Room      *room   `json:",omitempty"` // on its disk
 
 	Version uint64          // of its roster
 	Roster  json.RawMessage `json:",omitempty"` // if the peer may have an older one
@@ -43,7 +44,7 @@ func (c *Cluster) report() {
 	if c.roster == nil {
 		return
 	}
-	r := report{Announced: c.announced, Leaving: c.leaving, Version: c.roster.Version}
+	r := report{Announced: c.announced, Leaving: c.leaving, Room: &c.room, Version: c.roster.Version}
 	for _, g := range c.groups {
 		if g.isEmpty() || g.applied < max(g.log.BaseIndex(), g.lastConfig) || g.restores > 0 || g.log.Bytes(g.applied, g.log.State.Commit) > behindBytes {
 			r.Behind = append(r.Behind, g.number)

@@ -73,6 +73,7 @@ type Settings struct {
 	ClusterPort            int // in a cluster, never 0
 	ClusterPlainPort       int // 0 for none
 	ClusterElectionTimeout time.Duration
+	ClusterDrainTime       time.Duration
 	ClusterAnnounceIP      string
 	ClusterAnnouncePort    int
 	ClusterAnnounceBusPort int

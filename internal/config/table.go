@@ -118,6 +118,8 @@ func (s *Settings) table() []setting {
 			help: "TCP port on which the cluster looks like a single Redis, with TLS if tls-port is set. 0 is none."},
 		{name: "cluster-election-timeout", preset: "1000", value: duration(&s.ClusterElectionTimeout, time.Millisecond, "MILLISECONDS"),
 			help: "Replace a leader that has been silent this long. At least 100, and the same on each node."},
+		{name: "cluster-drain-time", preset: "2000", value: duration(&s.ClusterDrainTime, time.Millisecond, "MILLISECONDS"),
+			help: "When told to stop, hand over and then go on redirecting and forwarding requests for this long."},
 		{name: "cluster-announce-ip", value: text(&s.ClusterAnnounceIP, "HOST"),
 			help: "Address to give cluster clients, where it differs from the one that Seep listens on."},
 		{name: "cluster-announce-port", preset: "0", value: port(&s.ClusterAnnouncePort),

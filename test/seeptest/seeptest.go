@@ -69,7 +69,12 @@ func (s *Server) TryRestart(args ...string) error {
 	s.Stop()
 	s.args = append(s.args, args...)
 	host, port, _ := net.SplitHostPort(s.Addr)
-	settings, _, err := config.Load(s.args, []string{"SEEP_BIND=" + host, "SEEP_PORT=" + port, "SEEP_DIR=" + s.Dir})
+	// Flags beat the environment, so a test can give any of these another value.
+	environ := []string{
+		"SEEP_BIND=" + host, "SEEP_PORT=" + port, "SEEP_DIR=" + s.Dir,
+		"SEEP_CLUSTER_DRAIN_TIME=0", "SEEP_CLUSTER_GROUPS=16",
+	}
+	settings, _, err := config.Load(s.args, environ)
 	if err != nil {
 		return err
 	}

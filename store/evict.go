@@ -41,12 +41,12 @@ func (db *database) hasAny(of classSet) bool {
 // sampler moves a hand through the keys in hash order, which makes any run of
 // them a fair sample.
 type sampler struct {
-	hand   Cursor
-	missed bool // a busy shard has been passed over
+	hand Cursor
 
 	// Of the round in progress:
 	sample []candidate
 	effort int
+	busy   int // shards that it has passed over; kept until the next round
 }
 
 type candidate struct {
@@ -60,6 +60,7 @@ type candidate struct {
 // returns the idlest of the sample, those first that have been idle longest.
 func (sp *sampler) victims(s *Store, now int64, of classSet) []candidate {
 	start := sp.hand
+	sp.busy = 0
 	for shards := 0; shards <= Shards && !sp.content(); shards++ {
 		end := sp.hand.NextShard()
 		if shards == Shards {
@@ -69,7 +70,8 @@ func (sp *sampler) victims(s *Store, now int64, of classSet) []candidate {
 			sp.sampleShard(sh, end, max(now, sh.now.Milli()), of)
 			sh.mu.Unlock()
 		} else {
-			sp.hand, sp.missed = end, true
+			sp.hand = end
+			sp.busy++
 		}
 		sp.hand %= End
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 const (
@@ -27,7 +28,7 @@ type roomMaker struct {
 
 // makeRoom frees memory after an attempt that ran out of it, and reports whether
 // another is worth making. What is due goes first, which costs nobody anything.
-func (tx *Tx) makeRoom(s *Store) bool {
+func (tx *Tx) makeRoom(s *Store, attempts int) bool {
 	m, g := s.memory, tx.growth
 	if int64(g.total()) > m.limit.Load() {
 		return false
@@ -35,23 +36,32 @@ func (tx *Tx) makeRoom(s *Store) bool {
 	if g.total() > evictionStep {
 		tx.effects, tx.scratch, tx.undo = nil, nil, undoLog{} // many may be waiting here, each with a copy of its value
 	}
-	r := &s.room
+	fits, hindered := s.room.free(s, tx, attempts > roomAttempts/2)
+	if hindered {
+		time.Sleep(patience)
+	}
+	return fits || hindered
+}
+
+// free does the work of makeRoom. For impatient and hindered, see evict.
+func (r *roomMaker) free(s *Store, tx *Tx, impatient bool) (_, hindered bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
+	m, g := s.memory, tx.growth
 	lacking := func() shortage { return m.usage().with(g).lacks(g) }
 	fits := func() bool { return tx.paid >= g.total() || lacking() == nothing }
 	r.reclaim(s, func() bool { return lacking() == nothing })
 	if lacking() == nothing {
-		return true
+		return true, false
 	}
 	if lacking() == roomForTickets {
 		r.drop(s, tx)
 	}
 	if policy := Policy(m.policy.Load()); policy != NoEviction && !fits() {
-		r.evict(s, tx, policy, fits)
+		hindered = r.evict(s, tx, policy, fits, impatient)
 	}
-	return fits()
+	return fits(), hindered
 }
 
 // reclaim removes what is due until there is enough room. Where few keys are due
@@ -89,23 +99,41 @@ func (r *roomMaker) drop(s *Store, tx *Tx) {
 	// Go a little further than needed, so that the next writes find room.
 	slack := int(min(m.limit.Load()/shares/64, evictionStep/4))
 	need.tickets += slack
-	done := func() bool { return tx.paid >= need.total() || m.usage().with(need).lacks(need) == nothing }
-	for _, class := range []class{classChallenge, classToken} {
-		r.missed = false
-		for !done() && r.removeIdlest(s, tx, setOf(class), &m.dropped, done) {
-			continue
+	covers := func(g growth) bool { return tx.paid >= g.total() || m.usage().with(g).lacks(g) == nothing }
+	done := func() bool { return covers(need) }
+	dropClass := func(of class) (hindered bool) {
+		for !done() {
+			found, removed := r.removeIdlest(s, tx, setOf(of), &m.dropped, done)
+			if !removed {
+				return found || r.busy > 0
+			}
 		}
-		if u := m.usage(); !done() && r.missed && u.tickets < 2*u.limit/shares {
-			tx.paid = need.total() // those that should go may be in a busy shard, so later writes drop them
-			return
-		}
-		need.tickets = tx.growth.tickets // no token goes for the slack alone
+		return false
 	}
+	// An error would end an mCaptcha server's cache. So if the tickets that should go
+	// are in a busy shard or in another group's store, later writes have to drop them.
+	overdraw := func() {
+		if u := m.usage().with(tx.growth); u.tickets <= 2*u.limit/shares {
+			tx.paid = max(tx.paid, tx.growth.total())
+		}
+	}
+	if dropClass(classChallenge) {
+		overdraw()
+	}
+	if covers(tx.growth) {
+		return // no token goes for the slack alone
+	}
+	dropClass(classToken)
+	overdraw()
 }
 
 // evict removes the least recently used keys that a policy allows. Limiters go
 // only if the transaction fits in no other way.
-func (r *roomMaker) evict(s *Store, tx *Tx, policy Policy, fits func() bool) {
+//
+// It reports whether busy shards got in the way, so that another attempt may do
+// better. They may be full of cache entries, so no limiter goes in their place
+// until the transaction is impatient, and not even then if most shards are busy.
+func (r *roomMaker) evict(s *Store, tx *Tx, policy Policy, fits func() bool, impatient bool) (hindered bool) {
 	m, need := s.memory, tx.growth.total()
 	// Go a little further than needed, so that the next writes find room.
 	slack := min(m.limit.Load()/64, evictionStep/4)
@@ -118,20 +146,30 @@ func (r *roomMaker) evict(s *Store, tx *Tx, policy Policy, fits func() bool) {
 		if u := m.usage(); u.captchas+u.tickets > u.limit/shares {
 			cache |= setOf(classChallenge) | setOf(classToken)
 		}
-		if r.removeIdlest(s, tx, cache, &m.evicted, done) {
+		found, removed := r.removeIdlest(s, tx, cache, &m.evicted, done)
+		switch {
+		case removed:
 			continue
+		case fits():
+			return false
+		case found, r.busy > Shards/2, r.busy > 0 && !impatient:
+			return true
 		}
-		if fits() || !r.removeIdlest(s, tx, setOf(classLimiter), &m.evicted, done) {
-			return
+		found, removed = r.removeIdlest(s, tx, setOf(classLimiter), &m.evicted, done)
+		if !removed {
+			return found || r.busy > Shards/2
 		}
 	}
+	return false
 }
 
 // removeIdlest removes the idlest of a sample of keys, until done, and credits
-// their bytes to payer. It reports whether any went. They are journaled as deletes.
-func (r *roomMaker) removeIdlest(s *Store, payer *Tx, of classSet, count *atomic.Int64, done func() bool) (progress bool) {
+// their bytes to payer. They are journaled as deletes. A key that it has found
+// stays if its shard has become busy since.
+func (r *roomMaker) removeIdlest(s *Store, payer *Tx, of classSet, count *atomic.Int64, done func() bool) (found, removed bool) {
 	now := s.Now()
-	for _, victim := range r.victims(s, now.Now.Milli(), of) {
+	victims := r.victims(s, now.Now.Milli(), of)
+	for _, victim := range victims {
 		k := r.tx.declare(victim.db, victim.key.Name, victim.key.Apart)
 		freed := 0
 		r.tx.hurried = true
@@ -143,15 +181,14 @@ func (r *roomMaker) removeIdlest(s *Store, payer *Tx, of classSet, count *atomic
 			return nil
 		})
 		r.tx.Reset()
-		r.missed = r.missed || err != nil
 		if err == nil && freed > 0 {
 			payer.paid += freed
 			count.Add(1)
-			progress = true
+			removed = true
 		}
 		if done() {
 			break
 		}
 	}
-	return progress
+	return len(victims) > 0, removed
 }

@@ -64,7 +64,7 @@ func (tx *Tx) Run(s *Store, now clock.Reading, body func() error) (Position, err
 	defer tx.Reset()
 	if tx.expected > 0 {
 		tx.growth = growth{keys: 1, bytes: tx.expected}
-		tx.makeRoom(s)
+		tx.makeRoom(s, 0)
 	}
 	for attempts := 1; ; attempts++ {
 		position, err := tx.attempt(s, now, body)
@@ -88,7 +88,7 @@ func (tx *Tx) prepareRetry(s *Store, err error, attempts int) bool {
 		if attempts > 1 {
 			tx.DeclareAll()
 		}
-	case errors.Is(err, ErrOutOfMemory) && attempts <= roomAttempts && tx.makeRoom(s):
+	case errors.Is(err, ErrOutOfMemory) && attempts <= roomAttempts && tx.makeRoom(s, attempts):
 	case errors.Is(err, errNoRoomForInstant):
 		tx.cornered = true
 	default:

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"strconv"
+	"testing"
+)
+
+// cacheAtTheLimit fills a store with a limiter and with cache entries that share one shard, which it returns.
+func (f *fixture) cacheAtTheLimit() (shard int) {
+	f.set("quota", singleLeaky, []byte{1})
+	for i := range 100 {
+		shard = f.set("{cache}"+strconv.Itoa(i), String, make([]byte, 500))
+	}
+	f.memory.SetLimit(f.memory.Used(), VolatileLRU)
+	return shard
+}
+
+func (f *fixture) set(name string, kind Kind, value []byte) (shard int) {
+	err := f.run(func(tx *Tx, keys []*Key) error {
+		shard = keys[0].shardNumber()
+		keys[0].Set(kind, value, tx.Millis()+60_000)
+		return nil
+	}, name)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	return shard
+}
+
+func TestNoLimiterIsEvictedForAShardThatIsBusyForAMoment(t *testing.T) {
+	f := newFixture(t)
+	release, attempts := f.hold(f.cacheAtTheLimit()), 0
+	err := f.run(func(tx *Tx, keys []*Key) error {
+		if attempts++; attempts == 2 {
+			release()
+		}
+		keys[0].Set(String, make([]byte, 500), 0)
+		return nil
+	}, "new")
+	if attempts < 2 {
+		release()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = f.run(func(_ *Tx, keys []*Key) error { // a read does not fail
+		if !keys[0].Exists() {
+			t.Error("the quota was evicted")
+		}
+		return nil
+	}, "quota")
+}
+
+func TestEvictionGoesOnWhileAShardStaysBusy(t *testing.T) {
+	f := newFixture(t)
+	for i := range 100 {
+		f.set("{limiters}"+strconv.Itoa(i), singleLeaky, []byte{1})
+	}
+	defer f.hold(f.cacheAtTheLimit())()
+	f.set("new", String, make([]byte, 500))
+	if f.memory.Evicted() == 0 {
+		t.Error("nothing was evicted")
+	}
+}

@@ -30,6 +30,7 @@ func (tx *Tx) DeclareAll() {
 func (tx *Tx) lock(s *Store, now clock.Reading) {
 	tx.store, tx.err, tx.growth, tx.writes = s, nil, growth{}, 0
 	tx.effects, tx.scratch = tx.effects[:0], tx.scratch[:0]
+	tx.undo.allocated, tx.undo.displaced = 0, 0
 	switch sh := &s.shards[tx.wanted.last]; {
 	case tx.wanted.size != 1:
 		tx.held = s.lockAll(&tx.wanted, tx.held)

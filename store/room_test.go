@@ -62,3 +62,24 @@ func TestEvictionGoesOnWhileAShardStaysBusy(t *testing.T) {
 		t.Error("nothing was evicted")
 	}
 }
+
+func TestPendingCountsTheValuesThatAreKeptForUndo(t *testing.T) {
+	const size, rounds = 100_000, 10
+	f := newFixture(t)
+	pending := func(change func(*Key)) (bytes int) {
+		_ = f.run(func(tx *Tx, keys []*Key) error { // a failure shows in the bytes
+			for range rounds {
+				change(keys[0])
+			}
+			_, bytes = tx.Pending()
+			return nil
+		}, "key")
+		return bytes
+	}
+	if got := pending(func(k *Key) { k.Set(String, make([]byte, size), 0) }); got < (2*rounds-1)*size {
+		t.Errorf("%d bytes are pending after overwrites, which is less than their effects and old values", got)
+	}
+	if got := pending(func(k *Key) { k.Delete() }); got == 0 || got > size/10 {
+		t.Errorf("%d bytes are pending after a delete", got)
+	}
+}

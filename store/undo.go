@@ -14,6 +14,9 @@ type undoLog struct {
 	data    []byte      // the data of the steps, one after another
 	boxed   []change    // for steps whose old value is on the heap, and needs no copy
 	flushed []*database // for steps of opFlush: what the shard held
+
+	// Bytes on the heap that the transaction's changes have taken, and that the values in boxed keep alive.
+	allocated, displaced int
 }
 
 // undoStep is the change that takes back one effect. A transaction may have a
@@ -49,7 +52,11 @@ func (u *undoLog) take() (undoStep, change) {
 	return step, undo
 }
 
-func (u *undoLog) bytes() int { return len(u.steps)*int(unsafe.Sizeof(undoStep{})) + len(u.data) }
+// bytes returns the memory that the log takes. Old values on the heap count only as
+// far as the transaction has allocated others: a mere delete takes no more memory.
+func (u *undoLog) bytes() int {
+	return len(u.steps)*int(unsafe.Sizeof(undoStep{})) + len(u.data) + min(u.allocated, u.displaced)
+}
 
 func pop[T any](stack *[]T) T {
 	last := len(*stack) - 1

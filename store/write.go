@@ -31,8 +31,18 @@ func (k *Key) write(c *change) {
 	k.find()
 	step := tx.undo.add(start)
 	c.invert(step, k)
-	if !c.applyInPlace(k) {
-		step.grew = k.reshape(c) > 0
+	if c.applyInPlace(k) {
+		return
+	}
+	displaced := 0
+	if step.boxed {
+		displaced = k.entry.Size()
+	}
+	grown := k.reshape(c)
+	step.grew = grown > 0
+	tx.undo.displaced += displaced
+	if k.kind != None && k.entry.Boxed() {
+		tx.undo.allocated += max(grown+displaced, 0)
 	}
 }
 

@@ -90,6 +90,14 @@ func (k *Keeper) recover(dir *disk.Dir) error {
 	if err != nil {
 		return refusal(dir, err)
 	}
+	if r.reading != (clock.Reading{}) {
+		k.opts.Clock.Resume(r.reading)
+	}
+	// Refuse before the first write, which would close the directory to older builds.
+	databases := k.opts.Settings.Current().Databases
+	if last, hidden := k.opts.Store.LastOccupied(databases, k.opts.Clock.Read().Now); hidden {
+		return HiddenKeysError(databases, last)
+	}
 	for _, warning := range r.warnings {
 		if disk.IsDamage(warning) {
 			logger.Warn("a snapshot is unusable; what came before it and the log stand in, and nothing is lost", "error", warning)
@@ -108,9 +116,6 @@ func (k *Keeper) recover(dir *disk.Dir) error {
 	log, err := r.tail.Open()
 	if err != nil {
 		return err
-	}
-	if r.reading != (clock.Reading{}) {
-		k.opts.Clock.Resume(r.reading)
 	}
 	j := newJournal(dir, log, r.last(), k.opts, k.nudge)
 	j.follow(r.base, -r.tail.Size)
@@ -131,6 +136,12 @@ func (k *Keeper) recover(dir *disk.Dir) error {
 	}
 	logger.Info("data loaded", "dir", dir.Path(""), "snapshot", r.base.name(), "records", r.records, "took", time.Since(began).Round(time.Millisecond))
 	return nil
+}
+
+// HiddenKeysError refuses a databases setting that would put the keys of database last out of the reach of SELECT.
+func HiddenKeysError(databases, last int) error {
+	return fmt.Errorf("database %d holds keys, which databases %d would hide; no key was changed: "+
+		"start with databases %d or more, and empty it with FLUSHDB if its keys can go", last, databases, last+1)
 }
 
 // refusal adds the way out to an error from recoverStore.

@@ -3,6 +3,7 @@ package persist_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -74,4 +75,14 @@ func TestUpgradeThroughPowerCuts(t *testing.T) {
 
 func alreadySeen(seen []disktest.Files, files disktest.Files) bool {
 	return slices.ContainsFunc(seen, func(other disktest.Files) bool { return maps.EqualFunc(files, other, bytes.Equal) })
+}
+
+func TestStartRefusedForItsDatabasesChangesNoFile(t *testing.T) {
+	t.Parallel()
+	old, r := readFixture(t, "testdata/format-1"), start(t)
+	r.Advance(fixtureAge)
+	contains(t, fmt.Sprint(r.startOn(old, "--databases", "1")), "which databases 1 would hide")
+	if !maps.EqualFunc(old, r.files(), bytes.Equal) {
+		t.Errorf("the directory has changed, and holds %v", r.names())
+	}
 }

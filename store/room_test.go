@@ -83,3 +83,17 @@ func TestPendingCountsTheValuesThatAreKeptForUndo(t *testing.T) {
 		t.Errorf("%d bytes are pending after a delete", got)
 	}
 }
+
+func TestTokensMakeWayWhereverTheirShareEnds(t *testing.T) {
+	for share := int64(1000); share < 1064; share++ {
+		f := newFixture(t)
+		f.set("ballast", String, make([]byte, 2*shares*share))
+		f.memory.SetLimit(shares*share, NoEviction)
+		for i := range 50 {
+			f.set(tokenPrefix+strconv.Itoa(i), String, []byte("x"))
+		}
+		if f.memory.Pressure().Dropped == 0 {
+			t.Fatalf("no token was dropped from a share of %d bytes", share)
+		}
+	}
+}

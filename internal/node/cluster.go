@@ -57,7 +57,7 @@ func finishLoading(c *cluster.Cluster, settings *config.Settings) error {
 	if settings.Databases == store.Databases {
 		c.AwaitReplay()
 	} else if last, hidden := c.LastOccupied(settings.Databases); hidden {
-		return errHiddenKeys(settings.Databases, last)
+		return persist.HiddenKeysError(settings.Databases, last)
 	}
 	// Otherwise requests would pile up until the first elections, and run after their clients have given up.
 	c.AwaitLeaders()

@@ -2,7 +2,6 @@ package node
 
 import (
 	"errors"
-	"fmt"
 
 	"seep/commands/admin"
 	"seep/persist"
@@ -40,10 +39,4 @@ func (n *Node) load(o Options, data *admin.Data) error {
 	}
 	close(abandoned)
 	return ErrInterrupted
-}
-
-// errHiddenKeys refuses a databases setting that would put keys out of the reach of SELECT.
-func errHiddenKeys(databases, last int) error {
-	return fmt.Errorf("database %d holds keys, which databases %d would hide; no key was changed: "+
-		"start with databases %d or more, and empty it with FLUSHDB if its keys can go", last, databases, last+1)
 }

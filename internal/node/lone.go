@@ -1,8 +1,6 @@
 package node
 
 import (
-	"errors"
-
 	"seep/cluster"
 	"seep/commands/admin"
 	"seep/internal/clock"
@@ -26,9 +24,6 @@ func (n *Node) openLone(o Options, data *admin.Data) error {
 	if err != nil {
 		keys.Close()
 		return err
-	}
-	if last, hidden := keys.LastOccupied(settings.Databases, keys.Now().Now); hidden {
-		return errors.Join(errHiddenKeys(settings.Databases, last), lone{keeper, keys}.Close(persist.SaveNever))
 	}
 	keys.Start(keeper.Journal(), n.Wheel)
 	keeper.Start()

@@ -101,18 +101,6 @@ func TestAFloodOfCaptchasIsBounded(t *testing.T) {
 	n.expectAll(numbered(setToken, 0, 1), "OK")
 }
 
-// Whether the last token just fits its share depends on the size of a token.
-func TestTokensOfAnySizeReplaceOlderOnes(t *testing.T) {
-	t.Parallel()
-	n := start(t)
-	n.floodTwice()
-	const first = 10_000 // so that all names are equally long
-	for size := 1; size < 120; size += 8 {
-		n.stream("SET mcaptcha:token:site:t# "+strings.Repeat("x", size)+" EX 30", first, first+maxMemory/16/(size+32))
-		n.Advance(time.Minute)
-	}
-}
-
 func TestATokenIsTakenWhileAScriptHoldsAllTheOthers(t *testing.T) {
 	t.Parallel()
 	const many = 3000 // more than a sixteenth holds

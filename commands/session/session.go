@@ -73,29 +73,26 @@ func (s *Session) begin() {
 // word. Unless the request is refused or queued, dispatch runs it.
 func (s *Session) Execute(args resp.Request, dispatch exec.Dispatcher) {
 	s.begin()
-	if err := s.execute(args, dispatch); err != nil {
-		s.x.Fail(err)
-	}
-	if s.tracking != nil && s.multi == nil {
-		s.invalidate()
-	}
-	s.x.EndReply()
-}
-
-func (s *Session) execute(args resp.Request, dispatch exec.Dispatcher) error {
 	row, err := s.x.Resolve(args)
 	switch {
 	case row == nil && (parse.Is(args[0], "post") || parse.Is(args[0], "host:")):
 		// A web page can make a browser send this, with commands as the body.
 		s.closing = true
-		return nil
+		err = nil
 	case err != nil:
-		return s.reject(row, err)
+		err = s.reject(row, err)
 	case s.multi != nil && !row.Is(exec.Immediate):
-		return s.enqueue(row, args)
+		err = s.enqueue(row, args)
 	default:
-		return s.x.Run(row, args, dispatch)
+		err = s.x.Run(row, args, dispatch)
 	}
+	if err != nil {
+		s.x.Fail(err)
+	}
+	if s.tracking != nil && s.multi == nil {
+		s.invalidate(row)
+	}
+	s.x.EndReply()
 }
 
 // Refuse adds an error that no command caused, after which the connection ends.

@@ -62,7 +62,7 @@ func (s *Session) Caching(yes bool) error {
 // Tracking reports whether CLIENT TRACKING is on.
 func (s *Session) Tracking() bool { return s.tracking != nil }
 
-// track has the executor note the keys that it reads, if the client may cache them.
+// track has the executor collect the keys that it reads, if the client may cache them.
 func (s *Session) track() {
 	s.x.Reads = nil
 	if t := s.tracking; t.mode == TrackAll || t.asked == (t.mode == OptIn) {
@@ -70,10 +70,10 @@ func (s *Session) track() {
 	}
 }
 
-// invalidate follows the reply to a request of a tracking connection.
-func (s *Session) invalidate() {
+// invalidate follows the reply to a request of a tracking connection. The row is nil for an unknown command.
+func (s *Session) invalidate(row *exec.Row) {
 	t := s.tracking
-	t.asked = t.asked && s.x.Last.Is(exec.KeepsCaching)
+	t.asked = t.asked && row != nil && row.Is(exec.KeepsCaching)
 	s.track()
 	names, all := t.read.Take()
 	// A client that went back to RESP2 could not tell a push from a reply.

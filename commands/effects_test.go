@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"seep/cluster"
+	"seep/commands/admin"
 	"seep/commands/exec"
 	"seep/internal/resp"
 	"seep/store"
@@ -68,6 +70,31 @@ func TestATransactionThatCannotRunAgainEvictsBeforehand(t *testing.T) {
 	s.node.Memory.SetLimit(s.node.Figures().UsedMemory+100, store.AllKeysLRU)
 	if got := s.transaction("CLIENT SETNAME me", "SET new "+strings.Repeat("x", 800)); string(got) != "*2\r\n+OK\r\n+OK\r\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+// oneGroup is a cluster of one group, which this node leads.
+type oneGroup struct{ cluster.Lone }
+
+func (*oneGroup) Groups() int { return 1 }
+
+func TestATransactionThatNamesNoKeyFindsTheOnlyGroup(t *testing.T) {
+	s := prepared(t)
+	s.node.Loaded(admin.Data{Topology: &oneGroup{cluster.Lone{Store: s.store}}, Disk: s.disk})
+	s.say("CONFIG SET requirepass ")
+	s = s.open(t, exec.Redirecting)
+	for _, test := range []struct{ requests, want string }{
+		{"CLIENT KILL ID 2;DBSIZE", ":1 :1"},
+		{"CLIENT SETNAME me;CLUSTER COUNTKEYSINSLOT 1", "+OK :0"},
+		{"CONFIG GET maxclients;CONFIG SET maxclients 777;" + all, "*2 $10 maxclients $5 20000 +OK :1"},
+		{"EVAL redis.call('SLOWLOG','RESET')" + incr + " 0", ":1"},
+		{"SCRIPT FLUSH;FLUSHALL", "+OK +OK"},
+	} {
+		reply := s.transaction(strings.Split(test.requests, ";")...)
+		reply.Array()
+		if got := strings.Join(strings.Fields(string(reply)), " "); got != test.want {
+			t.Errorf("%s: got %s, want %s", test.requests, got, test.want)
+		}
 	}
 }
 

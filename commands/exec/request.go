@@ -2,6 +2,7 @@ package exec
 
 import (
 	"cmp"
+	"slices"
 
 	"seep/commands/budget"
 	"seep/internal/resp"
@@ -80,8 +81,13 @@ func (x *Executor) nest(row *Row, args resp.Request, reply *resp.Writer) (failur
 	x.depth++
 	err := x.tx.Try(func() error {
 		c := x.prepare(row, args, reply)
-		if row.Is(AllShards) || row.Is(External) && x.mayUseAnyKey() {
+		if row.Is(AllShards) {
 			x.tx.DeclareAll()
+		}
+		if row.Is(External) && x.mayUseAnyKey() {
+			// It cannot start over afterwards, whether for a lock or for a store.
+			x.tx.DeclareAll()
+			x.claimOnlyGroup()
 		}
 		if err := cmp.Or(x.claimNested(c.Keys), x.tx.Err()); err != nil {
 			return err
@@ -101,8 +107,9 @@ func (x *Executor) nest(row *Row, args resp.Request, reply *resp.Writer) (failur
 	return err, x.tx.Err()
 }
 
-// mayUseAnyKey reports whether the transaction may yet come upon a shard that it does not hold.
+// mayUseAnyKey reports whether the transaction may come upon keys that it has not named.
 func (x *Executor) mayUseAnyKey() bool {
-	r := &x.request
-	return r.script.running || r.queue.flags&Script != 0
+	return x.request.script.running || slices.ContainsFunc(x.request.queue.rows, func(row *Row) bool {
+		return row.Is(Script) || row.Is(AllShards) && !row.Is(Loading) // INFO can do without the data
+	})
 }

@@ -18,14 +18,20 @@ var (
 
 // claimAll lets a nested command use every key, if they are all in one store.
 func (x *Executor) claimAll() error {
-	switch r := &x.router; {
-	case r.groups > 1:
+	if x.router.groups > 1 {
 		return errNotAllSlots
-	case r.groups == 1 && r.slot == noSlot:
+	}
+	x.claimOnlyGroup()
+	return x.tx.Err()
+}
+
+// claimOnlyGroup has a transaction that has named no key start over in the store
+// of the cluster's group, if there is just one.
+func (x *Executor) claimOnlyGroup() {
+	if r := &x.router; r.groups == 1 && r.slot == noSlot {
 		r.slot = 0
 		x.tx.Abort(errFoundSlot)
 	}
-	return x.tx.Err()
 }
 
 // storeOf returns the store of a shard, or nil if another node serves it.

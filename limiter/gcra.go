@@ -71,7 +71,8 @@ func (b bucket) take(r *Rule) (State, Verdict) {
 }
 
 func (b bucket) refund(r *Rule) (State, Verdict) {
-	if b.whole -= r.Cost; b.whole < 0 {
+	b.whole -= r.Cost
+	if b.whole < 0 {
 		b.whole, b.part = 0, 0
 	}
 	return b.allow(r)

@@ -37,7 +37,8 @@ func untilAtMost(c pocket.Counter, n, now int64) int64 {
 	}
 	for ; ; i += step {
 		at, amount := c.Decrement(i)
-		if left -= amount; left <= 0 {
+		left -= amount
+		if left <= 0 {
 			return at - now
 		}
 	}

@@ -148,7 +148,8 @@ func (t *Timer) unlink() {
 	if t.link == nil {
 		return
 	}
-	if *t.link = t.next; t.next != nil {
+	*t.link = t.next
+	if t.next != nil {
 		t.next.link = t.link
 	}
 	t.next, t.link = nil, nil

@@ -25,7 +25,7 @@ func (n *Node) clientRows() []exec.Row {
 		{Name: "getname", Arity: 2, Flags: reads, Run: clientGetName,
 			Summary: "Returns the name of the connection."},
 		{Name: "setinfo", Arity: 4, Flags: changes, Run: own(clientSetInfo),
-			Syntax: "<LIB-NAME libname|LIB-VER libver>", Summary: "Notes which library the client is."},
+			Syntax: "<LIB-NAME libname|LIB-VER libver>", Summary: "Records which library the client is."},
 		{Name: "info", Arity: 2, Flags: reads, Run: own(n.clientInfo),
 			Summary: "Describes the connection."},
 		{Name: "list", Arity: -2, Flags: reads | exec.Admin, Run: own(n.clientList),

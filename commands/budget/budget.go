@@ -87,7 +87,7 @@ type Share struct {
 	refusal error
 }
 
-// Hold notes how many bytes a part has now. It returns a *Refusal if the request
+// Hold records how many bytes a part has now. It returns a *Refusal if the request
 // has to be undone, and the same at each call from then until Release.
 func (s *Share) Hold(part Part, bytes int) error {
 	s.total += bytes - s.parts[part]

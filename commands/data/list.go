@@ -205,7 +205,8 @@ func findRuns(list *store.Collection, element []byte, count int64) (runs []run, 
 			}
 			r := &runs[len(runs)-1]
 			r.from, r.to = min(r.from, index), max(r.to, index+1)
-			if matches++; matches == max(count, -count) {
+			matches++
+			if matches == max(count, -count) {
 				break
 			}
 		}

@@ -88,7 +88,8 @@ func scanKeys(c *exec.Call, cursor store.Cursor, o scanOptions) (names []string,
 		err = c.InShard(from.Shard(), func() {
 			seen = seen[:0]
 			cursor = c.Tx.Scan(c.DB(), from, min(left, perVisit), func(name []byte, kind store.Kind) {
-				if left--; o.kind == nil || parse.Is(o.kind, kind.String()) {
+				left--
+				if o.kind == nil || parse.Is(o.kind, kind.String()) {
 					seen = append(seen, string(name))
 				}
 			})

@@ -114,7 +114,8 @@ func (o *zaddOptions) decide(given, old float64, found bool) (score float64, ok 
 	if !found {
 		return given, !o.xx
 	}
-	if score = given; o.incr {
+	score = given
+	if o.incr {
 		score += old
 	}
 	refused := o.nx || o.gt && score <= old || o.lt && score >= old
@@ -216,7 +217,8 @@ func zpop(end side) exec.Handler {
 
 // writeScored writes a run of members with their scores. RESP3 may pair them up.
 func writeScored(w *resp.Writer, members *store.Collection, from, to int, backward, paired bool) {
-	if paired = paired && w.Proto == 3; paired {
+	paired = paired && w.Proto == 3
+	if paired {
 		w.Array(to - from)
 	} else {
 		w.Array(2 * (to - from))

@@ -138,7 +138,8 @@ func increxInteger(c *exec.Call, o *increxOptions) error {
 
 	sum, overflow := parse.AddChecked(old, o.byInt)
 	if overflow != nil {
-		if sum = math.MaxInt64; o.byInt < 0 {
+		sum = math.MaxInt64
+		if o.byInt < 0 {
 			sum = math.MinInt64
 		}
 	}

@@ -31,7 +31,8 @@ func (x *Executor) prepare(row *Row, args resp.Request, reply *resp.Writer) *Cal
 	if cap(c.Positions) > keptKeys {
 		*c = Call{}
 	}
-	c.x, c.Tx, c.Reply = x, &x.tx, reply
+	c.x, c.Tx = x, &x.tx
+	c.Reply = reply
 	c.Row, c.Args = row, args[row.Words:]
 	c.Positions = row.Keys.Positions(c.Positions[:0], args)
 	if len(c.Positions) > keptKeys {

@@ -19,8 +19,8 @@ type convoy struct {
 	call Call
 	rows [MaxConvoy]*Row
 	keys [MaxConvoy]*store.Key
-	size int // how many have joined
-	ran  int
+	size int // how many requests have joined
+	ran  int // how many of them have been answered
 }
 
 // convoys are shared by all executors, which keeps one per core in its cache.
@@ -80,7 +80,7 @@ func (x *Executor) joinable(args resp.Request) *Row {
 	if row.Keys.Last == 1 && row.Keys.Find == nil {
 		return row
 	}
-	c := &x.calls[0] // for its room
+	c := &x.calls[0] // lends its slice of positions
 	c.Positions = row.Keys.Positions(c.Positions[:0], args)
 	if len(c.Positions) != 1 {
 		return nil
@@ -111,7 +111,8 @@ func (v *convoy) run(x *Executor, requests []resp.Request) error {
 	for i := 0; i < v.size && !x.Full(); i++ {
 		row := v.rows[i]
 		x.Last = row
-		c.Row, c.Args, c.Keys = row, requests[i][1:], v.keys[i:i+1]
+		c.Row, c.Args = row, requests[i][1:]
+		c.Keys = v.keys[i : i+1]
 		if err := c.run(row.Run); err != nil {
 			return err
 		}

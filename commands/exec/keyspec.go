@@ -10,7 +10,7 @@ import (
 type KeySpec struct {
 	First, Last, Step int  // a negative Last counts from the end
 	Counted           bool // instead of Last: the word before First says how many there are
-	Counters          bool // they name mCaptcha counters
+	Counters          bool // the keys name mCaptcha counters
 
 	// Find, if set, appends the positions of keys that only the command's own
 	// grammar can tell. The fields above then give the first, to route by.

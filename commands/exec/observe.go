@@ -36,8 +36,8 @@ type observer struct {
 	threshold time.Duration // of the slow log; negative for none
 	monitored bool
 
-	lines   []byte // for the monitors
-	certain int    // how much of them stays if an EXEC or a script starts over
+	lines   []byte // what MONITOR will show, until SendLines
+	certain int    // how many bytes of lines stay if an EXEC or a script starts over
 
 	// The end of a timed command serves as the start of the next.
 	mark     time.Duration

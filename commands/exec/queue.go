@@ -18,7 +18,7 @@ import (
 //	uvarint, n  each word
 type Queue struct {
 	rows   []*Row   // the different commands in the queue
-	flags  Flags    // that any of them has
+	flags  Flags    // those that any of the rows has
 	chunks [][]byte // each holds whole commands
 	count  int
 	used   int // bytes in the chunks

@@ -13,7 +13,7 @@ import (
 type Watch struct {
 	keys  store.Watch
 	slot  int
-	bound bool // to the slot
+	bound bool // keys of the slot are watched
 }
 
 // Active reports whether anything is watched.
@@ -74,7 +74,7 @@ func (x *Executor) claimShards(row *Row, args resp.Request) error {
 	if row.Is(AllShards) {
 		x.tx.DeclareAll()
 	}
-	c := &x.calls[0] // for its room
+	c := &x.calls[0] // lends its slice of positions
 	c.Positions = row.Keys.Positions(c.Positions[:0], args)
 	for _, i := range c.Positions {
 		slot := row.Keys.Slot(args[i])
@@ -90,7 +90,7 @@ func (x *Executor) claimShards(row *Row, args resp.Request) error {
 type external struct {
 	place int
 	reply []byte
-	proto int // after it
+	proto int // the connection's protocol after the command
 }
 
 // RunQueue runs queued commands as one transaction, unless a watched key has changed.

@@ -45,7 +45,7 @@ func errCaptchaExists(name []byte) error {
 	return errcode.Other.Errorf("mcaptcha mcap:captcha::{%s} exists", name)
 }
 
-// captchaAt returns the captcha at a key, or nil. A plain counter is not one.
+// captchaAt returns the captcha at a key, or nil. A counter without levels is not one.
 func captchaAt(key *store.Key) captcha.Captcha {
 	counter, _ := key.Counter(store.Counter) // nor is a key of another kind
 	return counter.Label()

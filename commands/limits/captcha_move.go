@@ -181,7 +181,8 @@ func addHits(counter, from, less pocket.Counter, shift, now int64) pocket.Counte
 	counter = bytes.Clone(counter)
 	for i := range from.Len() {
 		at, amount := from.Decrement(i)
-		if amount -= less.Amount(at); amount > 0 && at+shift > now {
+		amount -= less.Amount(at)
+		if amount > 0 && at+shift > now {
 			edit := counter.Add(min(at+shift, pocket.MaxInstant), amount, nil)
 			counter = slices.Replace(counter, edit.Offset, edit.Offset+edit.Cut, edit.Insert...)
 		}

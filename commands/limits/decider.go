@@ -46,32 +46,32 @@ func NewDecider(x *exec.Executor) *Decider { return &Decider{x} }
 // Decide returns a verdict for each check, from whichever node leads their keys,
 // once it is safe. The checks are charged all or none.
 func (d *Decider) Decide(op Op, checks ...Check) ([]limiter.Verdict, error) {
-	rulings, request := make([]ruling, len(checks)), resp.Request{[]byte(decideCommand), nil}
+	results, request := make([]result, len(checks)), resp.Request{[]byte(decideCommand), nil}
 	if op == Peek {
 		request[0] = []byte(previewCommand)
 	}
 	for i, check := range checks {
-		rulings[i].Check = check
+		results[i].Check = check
 		request = append(request, check.Key)
 	}
-	if err := validate(op, rulings); err != nil {
+	if err := validate(op, results); err != nil {
 		return nil, err
 	}
-	err := d.decideHere(op, request, rulings)
+	err := d.decideHere(op, request, results)
 	if errors.Is(err, exec.ErrElsewhere) {
-		err = d.decideElsewhere(op, request, rulings)
+		err = d.decideElsewhere(op, request, results)
 	}
 	if err != nil {
 		return nil, err
 	}
-	verdicts := make([]limiter.Verdict, len(rulings))
-	for i := range rulings {
-		verdicts[i] = rulings[i].verdict
+	verdicts := make([]limiter.Verdict, len(results))
+	for i := range results {
+		verdicts[i] = results[i].verdict
 	}
 	return verdicts, nil
 }
 
-func (d *Decider) decideHere(op Op, request resp.Request, rulings []ruling) error {
+func (d *Decider) decideHere(op Op, request resp.Request, results []result) error {
 	x := d.x
 	row, err := x.Resolve(request)
 	if err != nil {
@@ -81,7 +81,7 @@ func (d *Decider) decideHere(op Op, request resp.Request, rulings []ruling) erro
 	defer x.EndBatch()
 	err = x.Run(row, request, func(*exec.Row, resp.Request) error {
 		return x.Do(row, request, func(c *exec.Call) error {
-			_, err := decide(c, op, rulings)
+			_, err := decide(c, op, results)
 			return err
 		})
 	})
@@ -92,9 +92,9 @@ func (d *Decider) decideHere(op Op, request resp.Request, rulings []ruling) erro
 	return err
 }
 
-func (d *Decider) decideElsewhere(op Op, request resp.Request, rulings []ruling) error {
+func (d *Decider) decideElsewhere(op Op, request resp.Request, results []result) error {
 	request[1] = appendNumbers(nil, int64(op))
-	for _, r := range rulings {
+	for _, r := range results {
 		request[1] = appendNumbers(request[1], int64(r.Algorithm), r.Limit, r.Period.Milliseconds(), r.Burst, r.Cost)
 	}
 	reply, err := d.x.Remote.Ask(d.x.Slot(), request)
@@ -102,8 +102,8 @@ func (d *Decider) decideElsewhere(op Op, request resp.Request, rulings []ruling)
 		return err
 	}
 	in := varint.NewReader(reply.Bulk())
-	for i := range rulings {
-		rulings[i].verdict = limiter.Verdict{Allowed: in.Int() == 1, Remaining: in.Int(), Retry: in.Int(), Reset: in.Int()}
+	for i := range results {
+		results[i].verdict = limiter.Verdict{Allowed: in.Int() == 1, Remaining: in.Int(), Retry: in.Int(), Reset: in.Int()}
 	}
 	if in.Failed() {
 		return errMalformedDecision
@@ -114,10 +114,10 @@ func (d *Decider) decideElsewhere(op Op, request resp.Request, rulings []ruling)
 // decideForPeer is the other end of decideElsewhere.
 func decideForPeer(c *exec.Call) error {
 	in := varint.NewReader(c.Arg(0))
-	op, rulings := Op(in.Int()), make([]ruling, len(c.Keys))
-	for i := range rulings {
-		rulings[i].Key = c.Arg(1 + i)
-		rulings[i].Rule = limiter.Rule{
+	op, results := Op(in.Int()), make([]result, len(c.Keys))
+	for i := range results {
+		results[i].Key = c.Arg(1 + i)
+		results[i].Rule = limiter.Rule{
 			Algorithm: limiter.Algorithm(in.Int()), Limit: in.Int(), Period: time.Duration(in.Int()) * time.Millisecond,
 			Burst: in.Int(), Cost: in.Int(),
 		}
@@ -125,14 +125,14 @@ func decideForPeer(c *exec.Call) error {
 	if in.Failed() || in.Len() > 0 {
 		return errMalformedDecision
 	}
-	if err := validate(op, rulings); err != nil {
+	if err := validate(op, results); err != nil {
 		return err
 	}
-	if _, err := decide(c, op, rulings); err != nil {
+	if _, err := decide(c, op, results); err != nil {
 		return err
 	}
 	var out []byte
-	for _, r := range rulings {
+	for _, r := range results {
 		allowed := int64(0)
 		if r.verdict.Allowed {
 			allowed = 1
@@ -143,12 +143,12 @@ func decideForPeer(c *exec.Call) error {
 }
 
 // validate refuses what the parser of RATE.TAKE would, and gives a rule without a burst its limit.
-func validate(op Op, rulings []ruling) error {
-	if op >= ops || len(rulings) == 0 || len(rulings) > maxRules {
+func validate(op Op, results []result) error {
+	if op >= ops || len(results) == 0 || len(results) > maxRules {
 		return fmt.Errorf("a decision is a take, a peek or a refund of 1 to %d checks", maxRules)
 	}
-	for i := range rulings {
-		r := &rulings[i]
+	for i := range results {
+		r := &results[i]
 		r.Burst = cmp.Or(r.Burst, r.Limit)
 		switch {
 		case r.Algorithm >= limiter.Algorithms, r.Limit < 1, r.Burst < 1, r.Cost < 0:
@@ -157,7 +157,7 @@ func validate(op Op, rulings []ruling) error {
 			return fmt.Errorf("check %d needs a period of whole milliseconds, up to ten years", i)
 		case r.Burst != r.Limit && r.Algorithm != limiter.GCRA:
 			return errBurstNotGCRA
-		case slices.ContainsFunc(rulings[:i], func(other ruling) bool { return string(other.Key) == string(r.Key) }):
+		case slices.ContainsFunc(results[:i], func(other result) bool { return string(other.Key) == string(r.Key) }):
 			return errNamedTwice(r.Key)
 		}
 	}

@@ -30,8 +30,8 @@ type Check struct {
 	limiter.Rule
 }
 
-// ruling is a check, and what was decided about it.
-type ruling struct {
+// result is a check, and what was decided about it.
+type result struct {
 	Check
 	next    limiter.State
 	verdict limiter.Verdict
@@ -45,11 +45,11 @@ var limiterKinds = [limiter.Algorithms]store.Kind{
 	limiter.GCRA:    store.GCRA,
 }
 
-// decide fills in the rulings, one for each of the call's keys, and charges or
-// refunds them. The chief ruling says most about the whole, and is allowed only if all are.
-func decide(c *exec.Call, op Op, rulings []ruling) (chief int, err error) {
-	for i := range rulings {
-		r := &rulings[i]
+// decide fills in the results, one for each of the call's keys, and charges or
+// refunds them. The chief result says most about the whole, and is allowed only if all are.
+func decide(c *exec.Call, op Op, results []result) (chief int, err error) {
+	for i := range results {
+		r := &results[i]
 		stored, err := c.Key(i).Get(limiterKinds[r.Algorithm])
 		if err != nil {
 			return 0, err
@@ -59,25 +59,25 @@ func decide(c *exec.Call, op Op, rulings []ruling) (chief int, err error) {
 		} else {
 			r.next, r.verdict = r.Take(stored, c.Tx.Now())
 		}
-		if r.verdict.Outranks(rulings[chief].verdict) {
+		if r.verdict.Outranks(results[chief].verdict) {
 			chief = i
 		}
 	}
 	switch op {
 	case Take:
-		err = chargeAll(c, rulings, chief)
+		err = chargeAll(c, results, chief)
 	case Refund:
-		for i := range rulings {
-			rulings[i].refund(c, c.Key(i))
+		for i := range results {
+			results[i].refund(c, c.Key(i))
 		}
 	}
 	return chief, err
 }
 
-func chargeAll(c *exec.Call, rulings []ruling, chief int) error {
-	for i := range rulings {
-		r := &rulings[i]
-		if rulings[chief].verdict.Allowed && r.Cost > 0 {
+func chargeAll(c *exec.Call, results []result, chief int) error {
+	for i := range results {
+		r := &results[i]
+		if results[chief].verdict.Allowed && r.Cost > 0 {
 			if err := r.charge(c, c.Key(i)); err != nil {
 				return err
 			}
@@ -87,7 +87,7 @@ func chargeAll(c *exec.Call, rulings []ruling, chief int) error {
 	return nil
 }
 
-func (r *ruling) charge(c *exec.Call, key *store.Key) error {
+func (r *result) charge(c *exec.Call, key *store.Key) error {
 	if r.Algorithm != limiter.Leaky {
 		storeState(c, key, r.Algorithm, &r.next)
 		return nil
@@ -97,7 +97,7 @@ func (r *ruling) charge(c *exec.Call, key *store.Key) error {
 	return err
 }
 
-func (r *ruling) refund(c *exec.Call, key *store.Key) {
+func (r *result) refund(c *exec.Call, key *store.Key) {
 	switch {
 	case r.Cost == 0:
 	case r.Algorithm == limiter.Leaky:

@@ -32,16 +32,16 @@ func Rates(meter *traffic.Meter) exec.Family {
 // rate returns the handler that parses rules, decides, and replies with the chief verdict.
 func rate(op Op) exec.Handler {
 	return func(c *exec.Call) error {
-		var room [4]ruling // so that most calls allocate nothing
-		rulings := slices.Grow(room[:0], len(c.Keys))[:len(c.Keys)]
-		if err := parseRules(c, rulings); err != nil {
+		var room [4]result // so that most calls allocate nothing
+		results := slices.Grow(room[:0], len(c.Keys))[:len(c.Keys)]
+		if err := parseRules(c, results); err != nil {
 			return err
 		}
-		chief, err := decide(c, op, rulings)
+		chief, err := decide(c, op, results)
 		if err != nil {
 			return err
 		}
-		r := &rulings[chief]
+		r := &results[chief]
 		c.Reply.Array(6)
 		c.Reply.Flag(r.verdict.Allowed)
 		c.Reply.Int(r.Limit)

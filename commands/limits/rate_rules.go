@@ -41,19 +41,19 @@ func findRules(dst []int, args [][]byte) []int {
 	return dst
 }
 
-// parseRules sets the check of a ruling for each of a call's keys.
-func parseRules(c *exec.Call, rulings []ruling) error {
-	if len(rulings) == 0 {
+// parseRules sets the check of a result for each of a call's keys.
+func parseRules(c *exec.Call, results []result) error {
+	if len(results) == 0 {
 		return errTooManyRules
 	}
 	for i, position := range c.Positions {
 		// A position counts the command's name, and an index in Args does not.
 		words := c.Args[position-1:]
-		if i+1 < len(rulings) {
+		if i+1 < len(results) {
 			words = words[:c.Positions[i+1]-position-1]
 		}
-		rulings[i].Key = words[0]
-		if err := parseRule(&rulings[i].Rule, words); err != nil {
+		results[i].Key = words[0]
+		if err := parseRule(&results[i].Rule, words); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(c.Keys[:i], c.Key(i).Is) {

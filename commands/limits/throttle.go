@@ -52,7 +52,8 @@ func parseThrottle(c *exec.Call) (cell limiter.Cell, quantity int64, err error) 
 	maxBurst, burstErr := parse.Between(0, math.MaxInt64-1, c.Arg(1), "max_burst")
 	count, countErr := parse.AtLeast(1, c.Arg(2), "count")
 	seconds, periodErr := parse.Between(1, int64(limiter.MaxCellSpan/time.Second), c.Arg(3), "period")
-	if quantity = 1; len(c.Args) == 5 {
+	quantity = 1
+	if len(c.Args) == 5 {
 		quantity, err = parse.AtLeast(0, c.Arg(4), "quantity")
 	}
 	if err = cmp.Or(burstErr, countErr, periodErr, err); err != nil {

@@ -71,7 +71,8 @@ func parseTopOptions(options [][]byte) (count int64, by traffic.Order, err error
 		if !isCount && !parse.Is(options[0], "by") {
 			return 0, 0, parse.ErrUnknownOption(options[0], "COUNT or BY")
 		}
-		switch err = parse.CheckOption(options); {
+		err = parse.CheckOption(options)
+		switch {
 		case err != nil:
 		case isCount:
 			count, err = parse.AtLeast(1, options[1], "COUNT")

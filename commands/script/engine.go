@@ -78,7 +78,7 @@ func (e *Engine) Kill() bool {
 type runner struct {
 	engine *Engine
 	state  *lua.State
-	governor
+	runLimits
 
 	job      Job
 	protocol int // in which the script sees replies
@@ -99,13 +99,13 @@ func newRunner(e *Engine) *runner {
 	globals := library.Globals()
 	globals["redis"] = r.redisTable()
 	globals[keysName.String()], globals[argvName.String()] = lua.Bool(false), lua.Bool(false) // until a run sets them
-	r.state = lua.NewState(globals, globalsMetatable, library.StringMetatable, &r.governor)
+	r.state = lua.NewState(globals, globalsMetatable, library.StringMetatable, &r.runLimits)
 	return r
 }
 
 func (r *runner) run(w *resp.Writer, job Job) error {
 	r.job, r.protocol = job, 2
-	r.governor = governor{Timer: Timer{engine: r.engine, limit: job.TimeLimit, usage: job.Usage}, memory: job.Memory}
+	r.runLimits = runLimits{Timer: Timer{engine: r.engine, limit: job.TimeLimit, usage: job.Usage}, memory: job.Memory}
 	defer r.finish()
 
 	s, start := r.state, len(w.Buf)
@@ -162,5 +162,5 @@ func (r *runner) finish() {
 	r.state.SetGlobal(argvName, lua.Nil)
 	r.state.Reset()
 	r.command.shrink()
-	r.job, r.governor = Job{}, governor{}
+	r.job, r.runLimits = Job{}, runLimits{}
 }

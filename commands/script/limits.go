@@ -27,8 +27,8 @@ func Stopped(reason string, args ...any) error {
 	return fmt.Errorf("Script stopped and its writes undone: %s", fmt.Sprintf(reason, args...))
 }
 
-// governor holds one run to its limits.
-type governor struct {
+// runLimits holds one run to its limits.
+type runLimits struct {
 	Timer
 	memory  *budget.Share
 	heap    int // bytes of Lua values, at the last census
@@ -36,20 +36,20 @@ type governor struct {
 }
 
 // Hold ends a run that needs too much memory.
-func (g *governor) Hold(bytes int) error {
+func (l *runLimits) Hold(bytes int) error {
 	if bytes > MaxMemory {
 		return errMemory
 	}
-	g.heap = bytes
-	return g.holdBuffers(g.buffers)
+	l.heap = bytes
+	return l.holdBuffers(l.buffers)
 }
 
-func (g *governor) holdBuffers(bytes int) error {
-	g.buffers = bytes
-	return g.memory.Hold(budget.Heap, g.heap+g.buffers)
+func (l *runLimits) holdBuffers(bytes int) error {
+	l.buffers = bytes
+	return l.memory.Hold(budget.Heap, l.heap+l.buffers)
 }
 
-func (g *governor) release() {
-	g.stop()
-	_ = g.memory.Hold(budget.Heap, 0) // a refusal has ended the run already
+func (l *runLimits) release() {
+	l.stop()
+	_ = l.memory.Hold(budget.Heap, 0) // a refusal has ended the run already
 }

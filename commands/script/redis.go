@@ -103,7 +103,8 @@ func refuse(s *lua.State, message string) { s.Raise(errorTable(s, "ERR "+message
 // hasOneString checks the arguments of error_reply and status_reply, which return their complaint.
 func hasOneString(s *lua.State) bool {
 	_, ok := s.Arg(1).AsString()
-	if ok = ok && s.ArgCount() == 1; !ok {
+	ok = ok && s.ArgCount() == 1
+	if !ok {
 		s.Push(errorTable(s, "ERR wrong number or type of arguments").Value())
 	}
 	return ok

@@ -60,7 +60,7 @@ func (t *Timer) Work(n int) error {
 	return t.Check()
 }
 
-// Poll implements [lua.Governor].
+// Poll implements [lua.Limits].
 func (t *Timer) Poll() error {
 	t.becomeBusy()
 	return t.Check()

@@ -40,28 +40,28 @@ func (g Pattern) Match(name string) (bool, error) {
 // findPart is matchPart at the first place in name where the part fits. The last
 // part of a pattern fits only at the end.
 func (g Pattern) findPart(pattern []byte, name string) (p, n int, ok bool, err error) {
-	plain := pattern[:min(len(pattern), len(name))]
-	if end := bytes.IndexAny(plain, `*?[\`); end >= 0 {
-		plain = plain[:end]
+	literal := pattern[:min(len(pattern), len(name))]
+	if end := bytes.IndexAny(literal, `*?[\`); end >= 0 {
+		literal = literal[:end]
 	}
-	err = g.Work(len(plain))
-	for start := 0; start+len(plain) <= len(name) && err == nil; start++ {
-		if len(plain) > 0 && name[start] != plain[0] {
-			skip := strings.IndexByte(name[start:], plain[0])
+	err = g.Work(len(literal))
+	for start := 0; start+len(literal) <= len(name) && err == nil; start++ {
+		if len(literal) > 0 && name[start] != literal[0] {
+			skip := strings.IndexByte(name[start:], literal[0])
 			if skip < 0 {
 				break
 			}
 			start += skip - 1
 			continue
 		}
-		after := start + len(plain)
-		if name[start:after] != string(plain) {
-			err = g.Work(1 + len(plain)/bytesPerStep)
+		after := start + len(literal)
+		if name[start:after] != string(literal) {
+			err = g.Work(1 + len(literal)/bytesPerStep)
 			continue
 		}
-		p, n, ok = matchPart(pattern[len(plain):], name[after:])
-		err = g.Work(1 + len(plain)/bytesPerStep + p)
-		p, n = len(plain)+p, after+n
+		p, n, ok = matchPart(pattern[len(literal):], name[after:])
+		err = g.Work(1 + len(literal)/bytesPerStep + p)
+		p, n = len(literal)+p, after+n
 		switch {
 		case n == len(name), ok && p < len(pattern):
 			return p, n, ok, err
@@ -80,7 +80,8 @@ func matchPart(pattern []byte, name string) (p, n int, ok bool) {
 			return p, n, false
 		}
 		size, ok := matchByte(pattern[p:], name[n])
-		if p += size; !ok {
+		p += size
+		if !ok {
 			return p, n, false
 		}
 	}

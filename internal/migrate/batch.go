@@ -22,7 +22,7 @@ func (im *Import) copyBatch(ctx context.Context, from endpoint, names []string) 
 	var troubled time.Time // since when the target has been failing
 	for len(keys) > 0 {
 		err := im.attempt(ctx, from, keys)
-		keys = im.settle(from.db, keys)
+		keys = im.recordDone(from.db, keys)
 		if err == nil {
 			troubled = time.Time{}
 			continue
@@ -90,12 +90,13 @@ func (im *Import) copyWhole(ctx context.Context, source reader, keys []*key) err
 	return w.write(ctx, keys)
 }
 
-// settle records the keys that have met their fate, and returns the others.
-func (im *Import) settle(db int, keys []*key) []*key {
+// recordDone records the keys that have met their fate, and returns the others.
+func (im *Import) recordDone(db int, keys []*key) []*key {
 	var fates [left + 1]int64
 	var lines []string
 	for _, k := range keys {
-		if fates[k.fate]++; k.fate == left {
+		fates[k.fate]++
+		if k.fate == left {
 			lines = append(lines, k.describe(db))
 		}
 	}

@@ -117,7 +117,8 @@ func (k *key) leave(why string) { k.fate, k.why = left, why }
 // changed ends the current attempt, which has not seen the key at one moment.
 func (k *key) changed() {
 	k.kind = nil
-	if k.changes++; k.changes == maxChanges {
+	k.changes++
+	if k.changes == maxChanges {
 		k.leave("it kept changing while it was read; run the import again when it is quiet")
 	}
 }
@@ -136,7 +137,8 @@ func (k *key) readable(reply error) bool {
 
 // setTTL takes the reply to PTTL.
 func (k *key) setTTL(ttl int64) {
-	if k.ttl = ttl; ttl < -1 {
+	k.ttl = ttl
+	if ttl < -1 {
 		k.fate = gone
 	}
 }

@@ -160,7 +160,8 @@ func (im *Import) scan(ctx context.Context, space keyspace, batches *errgroup.Gr
 		if len(names) > 0 {
 			batches.Go(func() error { return im.copyBatch(ctx, space.endpoint, names) })
 		}
-		if cursor = next; cursor == 0 {
+		cursor = next
+		if cursor == 0 {
 			return nil
 		}
 	}

@@ -30,7 +30,8 @@ type draft struct {
 // copyInParts copies a collection that is too heavy for one request.
 func (im *Import) copyInParts(ctx context.Context, source reader, k *key) error {
 	t := im.target
-	if t.admit(k, 0, 0); !k.active() {
+	t.admit(k, 0, 0)
+	if !k.active() {
 		return nil
 	}
 	d := &draft{key: k, target: t, address: t.layout().owner(k.name)}
@@ -93,14 +94,16 @@ func (d *draft) fill(ctx context.Context, tx *redis.Tx) error {
 		}
 		for len(words) > 0 && d.active() {
 			var part []any
-			if part, words = d.cut(words); d.active() {
+			part, words = d.cut(words)
+			if d.active() {
 				err = d.add(ctx, part)
 			}
 			if err != nil {
 				return d.target.failed(d.address, d.refused(err))
 			}
 		}
-		if cursor = next; cursor == 0 || !d.active() {
+		cursor = next
+		if cursor == 0 || !d.active() {
 			return nil
 		}
 	}
@@ -133,7 +136,8 @@ func (d *draft) cut(words []any) (part, rest []any) {
 	for load := int64(0); n < len(words); {
 		element := words[n:min(n+d.kind.width, len(words))]
 		total, longest := weight(element)
-		if load += total; load > d.target.maxLoad && n > 0 {
+		load += total
+		if load > d.target.maxLoad && n > 0 {
 			break
 		}
 		d.target.admit(d.key, longest, total)

@@ -115,7 +115,8 @@ func (k *key) take(exec *redis.Cmd) {
 	}
 	if k.readable(refusal) {
 		k.words = k.kind.words(replies[1])
-		if k.setTTL(ttl); len(k.words) == 0 { // such as a hash whose last field has just expired
+		k.setTTL(ttl)
+		if len(k.words) == 0 { // such as a hash whose last field has just expired
 			k.fate = gone
 		}
 	}

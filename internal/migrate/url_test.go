@@ -8,19 +8,19 @@ import (
 
 func TestParseSource(t *testing.T) {
 	for url, want := range map[string]string{
-		"redis://host":                    "tcp host:6379   0 false plain",
-		"redis://host/":                   "tcp host:6379   0 false plain",
-		"redis://host/0":                  "tcp host:6379   0 true plain",
+		"redis://host":                    "tcp host:6379   0 false clear",
+		"redis://host/":                   "tcp host:6379   0 false clear",
+		"redis://host/0":                  "tcp host:6379   0 true clear",
 		"rediss://ada:p%2Fw@[::1]:7000/3": "tcp [::1]:7000 ada p/w 3 true tls",
-		"redis://:p@w@host?db=2":          "tcp host:6379  p@w 2 true plain",
-		"unix://:pw@/run/r.sock":          "unix /run/r.sock  pw 0 false plain",
-		"unix:///run/r.sock?db=4":         "unix /run/r.sock   4 true plain",
+		"redis://:p@w@host?db=2":          "tcp host:6379  p@w 2 true clear",
+		"unix://:pw@/run/r.sock":          "unix /run/r.sock  pw 0 false clear",
+		"unix:///run/r.sock?db=4":         "unix /run/r.sock   4 true clear",
 	} {
 		s, err := ParseSource(url)
 		if err != nil {
 			t.Fatalf("%s: %v", url, err)
 		}
-		o, link := s.Options, "plain"
+		o, link := s.Options, "clear"
 		if o.TLSConfig != nil {
 			link = "tls"
 		}

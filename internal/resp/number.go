@@ -16,7 +16,8 @@ func ParseInt(text []byte) (n int64, ok bool) {
 	}
 	var size uint64
 	for _, c := range digits {
-		if c -= '0'; c > 9 {
+		c -= '0'
+		if c > 9 {
 			return 0, false
 		}
 		size = size*10 + uint64(c)

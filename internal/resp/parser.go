@@ -164,7 +164,8 @@ func (p *Parser) array(buf []byte, collect bool) (size int, err error) {
 		}
 		p.next = end + 2
 	}
-	size, p.next, p.scanned = p.next, 0, 0
+	size = p.next
+	p.next, p.scanned = 0, 0
 	return size, nil
 }
 

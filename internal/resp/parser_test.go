@@ -61,7 +61,7 @@ func TestParse(t *testing.T) {
 	}
 }
 
-// What the parser noted of a request that was cut short must not outlast that request.
+// What the parser remembers of a request that was cut short must not outlast that request.
 func TestPipelineInStepsOfAnySize(t *testing.T) {
 	const requests, parsed = "*1\r\n$4\r\nPING\r\n*2\r\n$3\r\nGET\r\n$1\r\nk\r\n*1\r\n$1\r\na\r\nb\n", `["PING"]["GET" "k"]["a"]["b"]`
 	stream, want := strings.Repeat(requests, 20), strings.Repeat(parsed, 20)

@@ -17,8 +17,8 @@ type Counters struct {
 
 	stripe *stripe
 
-	began time.Duration // when the batch did
-	since time.Duration // when the time began that has yet to be shared out
+	began time.Duration // when the batch began
+	since time.Duration // the start of the time that ShareTime has yet to split
 	timed time.Duration // the part of that time whose commands were timed singly
 }
 

@@ -53,9 +53,10 @@ func (g *pressureGauge) resetCounts(m *store.Memory) {
 	g.base = store.Pressure{}
 }
 
-// measure renews the gauge. It returns a line for the log, if one is due, which
-// the caller writes: readers of the gauge must not wait for a stalled log file.
-func (g *pressureGauge) measure(m *store.Memory, now time.Duration) (line func(*slog.Logger)) {
+// measure renews the gauge. It returns a function that writes to the log, if
+// that is due, for the caller to call: readers of the gauge must not wait
+// for a stalled log file.
+func (g *pressureGauge) measure(m *store.Memory, now time.Duration) (log func(*slog.Logger)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	seconds := (now - g.measuredAt).Seconds()
@@ -75,11 +76,11 @@ func (g *pressureGauge) measure(m *store.Memory, now time.Duration) (line func(*
 	}
 	g.base = counts
 	g.measuredAt = now
-	return g.news(now)
+	return g.report(now)
 }
 
-// news returns the line that tells of the start or the end of pressure, or nil. It is called with mu held.
-func (g *pressureGauge) news(now time.Duration) func(*slog.Logger) {
+// report returns a function that logs the start or the end of pressure, or nil. It is called with mu held.
+func (g *pressureGauge) report(now time.Duration) func(*slog.Logger) {
 	cost := []any{"refused", g.cost.Refused, "joined_hits", g.cost.Joined, "dropped_captcha_keys", g.cost.Dropped}
 	switch pressed := g.recent != nil; {
 	case pressed && !g.warned && now >= g.nextWarning:

@@ -15,7 +15,7 @@ import (
 type Totals struct {
 	// Admitted and Rejected count connections.
 	Admitted, Rejected atomic.Int64
-	// Started is the steady time at which the node did.
+	// Started is the steady time at which the node started.
 	Started time.Duration
 
 	clock  clock.Source
@@ -98,7 +98,7 @@ type stripe struct {
 	sums
 }
 
-// sums is what counters have been flushed to a stripe.
+// sums is the total of the counters that were flushed to a stripe.
 type sums struct {
 	commands          []Command // by index in the table, as far as needed, without names
 	errors            [errcode.Codes]int64

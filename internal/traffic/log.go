@@ -54,7 +54,7 @@ type Log struct {
 	hits  int64
 }
 
-// Add notes a hit. It keeps a copy of the name.
+// Add records a hit. It keeps a copy of the name.
 func (l *Log) Add(name []byte, hit Hit) {
 	if len(name) > MaxName {
 		var buf [MaxName]byte
@@ -95,7 +95,8 @@ func (l *Log) Rewind(n int64) {
 		last := &l.runs[len(l.runs)-1]
 		taken := min(last.hits, l.hits-n)
 		l.hits -= taken
-		if last.hits -= taken; last.hits == 0 {
+		last.hits -= taken
+		if last.hits == 0 {
 			l.runs, l.names = l.runs[:len(l.runs)-1], l.names[:last.start]
 		}
 	}

@@ -1,8 +1,8 @@
 // Package traffic tells who is being limited: the totals of decisions, and the
 // busiest and most denied keys of about the last minute.
 //
-// A session notes its hits in a [Log] of its own, from which those of an undone
-// transaction can be taken out again, and folds it into the node's [Meter]
+// An executor keeps its hits in a [Log] of its own, from which those of an undone
+// transaction can be taken out again, and adds it to the node's [Meter]
 // once per batch. Totals are exact, unless one script makes more hits than a log
 // holds. Keys are exact at low traffic. Beyond that they are sampled, which
 // bounds how often the meter's one lock is taken, and summarised, which bounds

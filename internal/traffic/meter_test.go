@@ -134,7 +134,7 @@ func TestRewind(t *testing.T) {
 	}
 }
 
-func TestSessionsFoldAtOnce(t *testing.T) {
+func TestLogsAreAddedAtOnce(t *testing.T) {
 	m, _ := newMeter()
 	var sessions sync.WaitGroup
 	for range 4 {

@@ -40,7 +40,8 @@ func (m *Meter) Top(by Order) []Key {
 	var keys []Key
 	for id, count := range counts {
 		// A key may have kept its place among the denied and lost the other.
-		if count[ByHits] = max(count[ByHits], count[ByDenied]); count[by] == 0 {
+		count[ByHits] = max(count[ByHits], count[ByDenied])
+		if count[by] == 0 {
 			continue
 		}
 		name := id.name[:id.size]

@@ -8,7 +8,7 @@ import (
 
 var wildcard = regexp.MustCompile(`<any>|<(\$\w+)>|<(-?\d+)\.\.(-?\d+)>`)
 
-// matches reports whether a rendered reply fits a pattern, and notes what each <$name> matched.
+// matches reports whether a rendered reply fits a pattern, and records what each <$name> matched.
 func matches(pattern, text string, remembered map[string]string) bool {
 	wildcards := wildcard.FindAllStringSubmatch(pattern, -1)
 	var expression strings.Builder

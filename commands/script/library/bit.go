@@ -12,9 +12,9 @@ var bitFunctions = functions{
 	"tobit":   func(s *lua.State) { pushBits(s, bitsArg(s, 1)) },
 	"bnot":    func(s *lua.State) { pushBits(s, ^bitsArg(s, 1)) },
 	"bswap":   func(s *lua.State) { pushBits(s, bits.ReverseBytes32(bitsArg(s, 1))) },
-	"band":    fold(func(a, b uint32) uint32 { return a & b }),
-	"bor":     fold(func(a, b uint32) uint32 { return a | b }),
-	"bxor":    fold(func(a, b uint32) uint32 { return a ^ b }),
+	"band":    reduce(func(a, b uint32) uint32 { return a & b }),
+	"bor":     reduce(func(a, b uint32) uint32 { return a | b }),
+	"bxor":    reduce(func(a, b uint32) uint32 { return a ^ b }),
 	"lshift":  shift(func(x uint32, n int) uint32 { return x << n }),
 	"rshift":  shift(func(x uint32, n int) uint32 { return x >> n }),
 	"arshift": shift(func(x uint32, n int) uint32 { return uint32(int32(x) >> n) }),
@@ -31,7 +31,7 @@ func bitsArg(s *lua.State, n int) uint32 {
 
 func pushBits(s *lua.State, x uint32) { s.Push(lua.Int(int(int32(x)))) }
 
-func fold(combine func(a, b uint32) uint32) func(*lua.State) {
+func reduce(combine func(a, b uint32) uint32) func(*lua.State) {
 	return func(s *lua.State) {
 		x := bitsArg(s, 1)
 		for i := s.ArgCount(); i > 1; i-- {

@@ -20,8 +20,8 @@ type directive struct {
 func stringFormat(s *lua.State) {
 	format, b := s.StringArg(1), s.NewBuilder()
 	for arg := 2; ; {
-		plain, rest, found := strings.Cut(format, "%")
-		b.Add(plain)
+		literal, rest, found := strings.Cut(format, "%")
+		b.Add(literal)
 		switch {
 		case !found:
 			s.Push(b.Value())

@@ -173,12 +173,12 @@ func (d *jsonDecoder) number(rest string) jsonToken {
 func (d *jsonDecoder) quoted() jsonToken {
 	var read []byte
 	for at := d.pos + 1; ; {
-		plain := strings.IndexAny(d.text[at:], `"\`)
-		if plain < 0 {
+		literal := strings.IndexAny(d.text[at:], `"\`)
+		if literal < 0 {
 			return jsonToken{kind: "unexpected end of string", at: len(d.text)}
 		}
-		read = append(read, d.text[at:at+plain]...)
-		if at += plain; d.text[at] == '"' {
+		read = append(read, d.text[at:at+literal]...)
+		if at += literal; d.text[at] == '"' {
 			return d.take(at+1-d.pos, jsonString, d.s.Bytes(read))
 		}
 		letter := byteAt(d.text, at+1)

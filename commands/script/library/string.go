@@ -93,7 +93,7 @@ func search(s *lua.State, find bool) {
 	start := min(max(position(s.OptionalIntArg(3, 1), text)-1, 0), len(text))
 	s.Work(len(pattern))
 	if find && (s.Arg(4).Truthy() || !strings.ContainsAny(CString(pattern), "^$*+?.([%-")) {
-		findPlain(s, text, pattern, start)
+		findLiteral(s, text, pattern, start)
 		return
 	}
 	pattern, anchored := strings.CutPrefix(pattern, "^")
@@ -115,9 +115,9 @@ func search(s *lua.State, find bool) {
 	s.Push(lua.Nil)
 }
 
-// findPlain leaves only a short head of the needle to strings.Index, which
+// findLiteral leaves only a short head of the needle to strings.Index, which
 // cannot be interrupted and can be made to take quadratic time on a long one.
-func findPlain(s *lua.State, text, needle string, start int) {
+func findLiteral(s *lua.State, text, needle string, start int) {
 	head := needle[:min(len(needle), 32)]
 	for ; start <= len(text); start++ {
 		skipped := strings.Index(text[start:], head)
@@ -198,8 +198,8 @@ func (m *matcher) substitute(b *lua.Builder, with lua.Value) {
 // expand appends template with %0 to %9 filled in.
 func (m *matcher) expand(b *lua.Builder, template string) {
 	for {
-		plain, rest, found := strings.Cut(template, "%")
-		b.Add(plain)
+		literal, rest, found := strings.Cut(template, "%")
+		b.Add(literal)
 		if !found {
 			return
 		}

@@ -21,9 +21,9 @@ const (
 	minCensusGap = 1 << 20
 )
 
-// A Governor decides how long a run may last and how much it may hold. An
+// Limits decide how long a run may last and how much it may hold. An
 // error from either method ends the run, past any pcall.
-type Governor interface {
+type Limits interface {
 	// Poll is called every few thousand instructions.
 	Poll() error
 	// Hold is told how many bytes the run needs, each time that it may have
@@ -52,7 +52,7 @@ func (s *State) workOn(v Value) {
 
 func (s *State) poll() {
 	s.untilPoll = pollInterval
-	if err := s.governor.Poll(); err != nil {
+	if err := s.limits.Poll(); err != nil {
 		s.Abort(err)
 	}
 }
@@ -73,7 +73,7 @@ func (s *State) Charge(n int) {
 // checkMemory counts what is still reachable, since garbage is not held against a script.
 func (s *State) checkMemory(extra int) {
 	held := s.Census() + extra
-	if err := s.governor.Hold(held); err != nil {
+	if err := s.limits.Hold(held); err != nil {
 		s.Abort(err)
 	}
 	s.untilCensus = max(held/4, minCensusGap)

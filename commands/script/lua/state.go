@@ -23,7 +23,7 @@ const (
 type State struct {
 	globals    *Table
 	stringMeta *Table
-	governor   Governor
+	limits     Limits
 
 	*thread // the running one
 	main    thread
@@ -60,10 +60,10 @@ var hostFunction = &Function{mark: shared}
 
 // NewState returns a State whose read-only globals are the given ones and _G.
 // The metatables, of the globals and of strings, must come from Library.
-func NewState(globals map[string]Value, globalsMeta, stringMeta *Table, governor Governor) *State {
+func NewState(globals map[string]Value, globalsMeta, stringMeta *Table, limits Limits) *State {
 	fields := map[string]Value{"_G": Bool(false)}
 	maps.Copy(fields, globals)
-	s := &State{globals: Library(fields), stringMeta: stringMeta, governor: governor}
+	s := &State{globals: Library(fields), stringMeta: stringMeta, limits: limits}
 	s.globals.meta, s.globals.mark = globalsMeta, 0
 	s.SetGlobal(Constant("_G"), s.globals.Value())
 	s.Reset()

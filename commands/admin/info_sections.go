@@ -12,7 +12,6 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"seep/commands/exec"
-	"seep/internal/errcode"
 	"seep/internal/stats"
 )
 
@@ -152,7 +151,7 @@ func replicationInfo(_ *exec.Call, t *infoText) error {
 func cpuInfo(_ *exec.Call, t *infoText) error {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		return errcode.Generic.Errorf("read the CPU time: %w", err)
+		return fmt.Errorf("read the CPU time: %w", err)
 	}
 	t.field("used_cpu_sys", fmt.Sprintf("%d.%06d", usage.Stime.Sec, usage.Stime.Usec))
 	t.field("used_cpu_user", fmt.Sprintf("%d.%06d", usage.Utime.Sec, usage.Utime.Usec))

@@ -75,24 +75,22 @@ func lookUpEach(c *exec.Call, kind store.Kind, tell answer) error {
 
 // listElements returns the handler of HGETALL and its like.
 func listElements(kind store.Kind, start func(*resp.Writer, int), tell ...answer) exec.Handler {
-	return func(c *exec.Call) error { return writeElements(c, kind, start, tell) }
-}
-
-func writeElements(c *exec.Call, kind store.Kind, start func(*resp.Writer, int), tell []answer) error {
-	all, err := c.Key(0).Collection(kind)
-	if err != nil {
-		return err
-	}
-	n := all.Len()
-	start(c.Reply, n)
-	for e := range all.Range(0, n, false) {
-		for _, part := range tell {
-			if err := part(c.Reply, e, true); err != nil {
-				return err
+	return func(c *exec.Call) error {
+		all, err := c.Key(0).Collection(kind)
+		if err != nil {
+			return err
+		}
+		n := all.Len()
+		start(c.Reply, n)
+		for e := range all.Range(0, n, false) {
+			for _, part := range tell {
+				if err := part(c.Reply, e, true); err != nil {
+					return err
+				}
 			}
 		}
+		return nil
 	}
-	return nil
 }
 
 func elementName(w *resp.Writer, e collection.Element, _ bool) error { return w.Bulk(e.Name) }

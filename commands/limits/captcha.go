@@ -2,6 +2,7 @@ package limits
 
 import (
 	"cmp"
+	"fmt"
 
 	"seep/commands/exec"
 	"seep/commands/limits/captcha"
@@ -74,7 +75,7 @@ func getCount(c *exec.Call) error {
 func addCaptcha(c *exec.Call) error {
 	added, err := captcha.Parse(c.Arg(1), maxPeriod)
 	if err != nil {
-		return errcode.Generic.Errorf("invalid captcha: %w", err)
+		return fmt.Errorf("invalid captcha: %w", err)
 	}
 	if captchaAt(c.Key(0)) != nil {
 		return errCaptchaExists(c.Arg(0))
@@ -124,7 +125,7 @@ func renameCaptcha(c *exec.Call) error {
 func addChallenge(c *exec.Call) error {
 	id, terms, err := captcha.ParseChallenge(c.Arg(1), maxPeriod)
 	if err != nil {
-		return errcode.Generic.Errorf("invalid challenge: %w", err)
+		return fmt.Errorf("invalid challenge: %w", err)
 	}
 	key := c.Key(0).Challenge([]byte(id))
 	if key.Exists() {

@@ -36,8 +36,6 @@ type Job struct {
 // Engine runs scripts, any number at once.
 type Engine struct {
 	Cache
-	// Memory is what the scripts share with the other requests of their node.
-	Memory budget.Pool
 
 	logger  *slog.Logger
 	runners sync.Pool

@@ -21,6 +21,9 @@ func (f hostFunc) Call(args [][]byte, _ int, _ *Timer) ([]byte, error) { return 
 
 var agreeable = hostFunc(func([][]byte) ([]byte, error) { return []byte("+OK\r\n"), nil })
 
+// memory is what the scripts of all tests share, as those of a node do.
+var memory budget.Pool
+
 func newEngine() *Engine { return New(slog.New(slog.DiscardHandler)) }
 
 // run returns the reply to a script, or why it was stopped.
@@ -34,7 +37,7 @@ func run(t testing.TB, e *Engine, source string, job Job) (string, error) {
 		job.Host = agreeable
 	}
 	job.Usage = cmp.Or(job.Usage, new(Usage))
-	job.Memory = &budget.Share{Pool: &e.Memory}
+	job.Memory = &budget.Share{Pool: &memory}
 	defer job.Memory.Release()
 	const earlier = "+EARLIER\r\n"
 	w := resp.Writer{Buf: []byte(earlier), Proto: 2}
@@ -51,7 +54,7 @@ func wantStopped(t *testing.T, e *Engine, source string, limit time.Duration, re
 	if reply, err := run(t, e, source, Job{TimeLimit: limit}); err == nil || !strings.Contains(err.Error(), reason) {
 		t.Errorf("%.120s\ngot %.80q, %v; want it stopped with %q", source, reply, err, reason)
 	}
-	if held, busy := e.Memory.Held(), e.busy.Load(); held != 0 || busy != 0 {
+	if held, busy := memory.Held(), e.busy.Load(); held != 0 || busy != 0 {
 		t.Errorf("%.120s\nleft %d bytes held and %d runs busy", source, held, busy)
 	}
 }
@@ -211,7 +214,7 @@ func TestBuffersOfCommandsCountAsShared(t *testing.T) {
 	const size = 8 << 20
 	e := newEngine()
 	host := hostFunc(func(args [][]byte) ([]byte, error) {
-		if held := e.Memory.Held(); string(args[0]) == "ping" && held < 2*size {
+		if held := memory.Held(); string(args[0]) == "ping" && held < 2*size {
 			t.Errorf("%d bytes count as held", held)
 		}
 		return append(make([]byte, 0, size), "+OK\r\n"...), nil
@@ -347,7 +350,7 @@ func BenchmarkGCRA(b *testing.B) {
 	sha, w := []byte(script.SHA), resp.Writer{Proto: 2}
 	job := Job{
 		Usage:  new(Usage),
-		Memory: &budget.Share{Pool: &e.Memory},
+		Memory: &budget.Share{Pool: &memory},
 		Keys:   [][]byte{[]byte("rate:user:12345")},
 		Args:   [][]byte{[]byte("100"), []byte("100"), []byte("60"), []byte("1")},
 		Host:   hostFunc(func(args [][]byte) ([]byte, error) { return replies[args[0][0]], nil }),

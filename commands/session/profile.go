@@ -58,10 +58,10 @@ func (s *Session) SetName(name string) {
 	s.Touch()
 }
 
-// SetLibName notes which library the client is.
+// SetLibName records which library the client is.
 func (s *Session) SetLibName(name string) { s.editProfile(func(p *Profile) { p.LibName = name }) }
 
-// SetLibVersion notes the version of that library.
+// SetLibVersion records the version of that library.
 func (s *Session) SetLibVersion(version string) {
 	s.editProfile(func(p *Profile) { p.LibVersion = version })
 }

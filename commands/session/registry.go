@@ -99,8 +99,3 @@ func (s *Session) unlist() {
 		p.unlisted = true
 	})
 }
-
-func (r *Registry) remove(s *Session) {
-	s.unlist()
-	r.byID.Delete(s.x.Caller.ID)
-}

@@ -178,7 +178,8 @@ func (s *Session) Close() {
 	s.watch.Clear()
 	s.stopMonitor()
 	s.x.FlushStats()
-	s.registry.remove(s)
+	s.unlist()
+	s.registry.byID.Delete(s.x.Caller.ID)
 }
 
 func (s *Session) now() time.Duration { return s.registry.engine.Clock.Steady() }

@@ -34,10 +34,9 @@ type Lookups struct{ KeyHits, KeyMisses int64 }
 
 // entry is the use of one command.
 type entry struct {
-	command                 int
-	quick                   int64 // calls that were not timed singly
-	calls, failed, rejected int64 // calls are those besides the quick ones
-	took                    time.Duration
+	Command // without its name
+	command int
+	quick   int64 // calls that were not timed singly, and are not yet in Calls
 }
 
 func (c *Calls) of(command int) *entry {
@@ -53,8 +52,8 @@ func (c *Calls) of(command int) *entry {
 // Count counts a call that took some time, and its error if it has one.
 func (c *Calls) Count(command int, took time.Duration, err error) {
 	e := c.of(command)
-	e.calls++
-	e.took += took
+	e.Calls++
+	e.Time += took
 	if err != nil {
 		e.fail(err)
 	}
@@ -70,20 +69,20 @@ func (c *Calls) CountQuick(command, calls int, err error) {
 }
 
 // CountRejected counts a request that was not run.
-func (c *Calls) CountRejected(command int) { c.of(command).rejected++ }
+func (c *Calls) CountRejected(command int) { c.of(command).Rejected++ }
 
 // CountFailed counts the failure of a call that was counted before its reply was known.
-func (c *Calls) CountFailed(command int) { c.of(command).failed++ }
+func (c *Calls) CountFailed(command int) { c.of(command).Failed++ }
 
 // CountError counts an error reply.
 func (c *Calls) CountError(err error) { c.errors[errcode.Of(err)]++ }
 
 func (e *entry) fail(err error) {
 	if errcode.Of(err).Rejects() {
-		e.calls--
-		e.rejected++
+		e.Calls--
+		e.Rejected++
 	} else {
-		e.failed++
+		e.Failed++
 	}
 }
 
@@ -102,10 +101,7 @@ func (c *Counters) KeepNested() {
 		return
 	}
 	for _, from := range c.Nested.entries {
-		to := c.of(from.command)
-		to.calls += from.calls
-		to.failed += from.failed
-		to.rejected += from.rejected
+		c.of(from.command).add(&from.Command)
 	}
 	for code, n := range c.Nested.errors {
 		c.errors[code] += n
@@ -130,8 +126,8 @@ func (c *Counters) ShareTime(now time.Duration) {
 	rest := max(now-c.since-c.timed, 0)
 	for i := range c.entries {
 		if e := &c.entries[i]; e.quick > 0 {
-			e.took += rest * time.Duration(e.quick) / time.Duration(quick)
-			e.calls += e.quick
+			e.Time += rest * time.Duration(e.quick) / time.Duration(quick)
+			e.Calls += e.quick
 			e.quick = 0
 		}
 	}
@@ -146,11 +142,7 @@ func (c *Counters) Flush(now time.Duration, requests int) {
 	defer t.mu.Unlock()
 	for i := range c.entries {
 		from := &c.entries[i]
-		to := t.of(from.command)
-		to.Calls += from.calls
-		to.Failed += from.failed
-		to.Rejected += from.rejected
-		to.Time += from.took
+		t.of(from.command).add(&from.Command)
 	}
 	if c.errors != [errcode.Codes]int32{} {
 		for code, n := range c.errors {

@@ -42,6 +42,13 @@ type Command struct {
 	Time     time.Duration
 }
 
+func (c *Command) add(more *Command) {
+	c.Calls += more.Calls
+	c.Failed += more.Failed
+	c.Rejected += more.Rejected
+	c.Time += more.Time
+}
+
 // SumOfCalls returns the calls of all commands.
 func SumOfCalls(all []Command) (calls int64) {
 	for i := range all {

@@ -125,12 +125,8 @@ func (s *sums) observe(latency time.Duration, requests int) {
 }
 
 func (s *sums) addTo(to *Stats) {
-	for i, c := range s.commands {
-		sum := &to.Commands[i]
-		sum.Calls += c.Calls
-		sum.Failed += c.Failed
-		sum.Rejected += c.Rejected
-		sum.Time += c.Time
+	for i := range s.commands {
+		to.Commands[i].add(&s.commands[i])
 	}
 	for code, n := range s.errors {
 		to.Errors[code].Count += n

@@ -28,7 +28,7 @@ type Relay struct {
 	cluster *Cluster
 
 	openForwardServer atomic.Pointer[func() ForwardServer]
-	answering         sync.RWMutex // shared by the connections that other nodes have dialled
+	answering         atomic.Int32 // connections that other nodes have dialled
 	leaving           context.Context
 	leave             context.CancelFunc
 
@@ -57,9 +57,8 @@ func (r *Relay) admit() (talk func(*transport.Conn) error, err error) {
 		return nil, errors.New("the node is starting or stopping")
 	}
 	return func(conn *transport.Conn) error {
-		if r.answering.TryRLock() {
-			defer r.answering.RUnlock()
-		}
+		r.answering.Add(1)
+		defer r.answering.Add(-1)
 		server := (*open)()
 		defer server.Close()
 		return conn.Answer(r.leaving, server.Answer)
@@ -70,15 +69,9 @@ func (r *Relay) admit() (talk func(*transport.Conn) error, err error) {
 // their batches have run. A broken connection would leave them in doubt.
 func (r *Relay) close() {
 	r.leave()
-	quiet := make(chan struct{})
-	go func() {
-		r.answering.Lock()
-		defer r.answering.Unlock()
-		close(quiet)
-	}()
-	select {
-	case <-quiet:
-	case <-time.After(r.cluster.timeout):
+	deadline := time.Now().Add(r.cluster.timeout)
+	for r.answering.Load() > 0 && time.Now().Before(deadline) {
+		time.Sleep(time.Millisecond)
 	}
 }
 

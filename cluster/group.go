@@ -106,6 +106,13 @@ func (g *group) tick() {
 	}
 }
 
+// receive handles a peer's message for the group.
+func (g *group) receive(_ *peer, m message) {
+	if m.raft != nil {
+		g.step(m.raft)
+	}
+}
+
 // step gives Raft a message from a peer.
 func (g *group) step(m *pb.Message) {
 	if g.isEmpty() && !g.emptyTakes(m) {

@@ -155,8 +155,8 @@ func (p *peer) receive(messages []message) {
 			}
 		} else if m.report != nil {
 			p.takeReport(m.report)
-		} else if g := c.group(m.group); g != nil && m.raft != nil {
-			g.step(m.raft)
+		} else if g := c.group(m.group); g != nil {
+			g.receive(p, m)
 		}
 	}
 	p.setUp(true)

@@ -26,7 +26,8 @@ type election struct {
 	holdOff int // ticks to leave a vote that is under way
 }
 
-func (e *election) follow(hadLeader, newTerm bool) {
+// noteChange starts the counts again for a new leader or term.
+func (e *election) noteChange(hadLeader, newTerm bool) {
 	if hadLeader {
 		*e = election{}
 	}
@@ -37,7 +38,8 @@ func (e *election) follow(hadLeader, newTerm bool) {
 
 // peerChanged reacts to a peer that has come or gone.
 func (g *group) peerChanged(p *peer) {
-	if g.followRaft(); g.leader == p.id && !p.up {
+	g.followRaft()
+	if g.leader == p.id && !p.up {
 		_ = g.raft.ForgetLeader() // cannot fail on a follower
 		g.followRaft()
 	}
@@ -47,9 +49,11 @@ func (g *group) peerChanged(p *peer) {
 	}
 }
 
+// campaignEarly stands for election if the group has no leader and it is this node's turn.
 func (g *group) campaignEarly() {
 	c := g.cluster
-	if g.followRaft(); g.leader != 0 {
+	g.followRaft()
+	if g.leader != 0 {
 		g.holdOff = 0
 		return
 	}
@@ -57,7 +61,8 @@ func (g *group) campaignEarly() {
 		g.holdOff--
 		return
 	}
-	if g.unled++; g.unled > earlyTicks {
+	g.unled++
+	if g.unled > earlyTicks {
 		return
 	}
 	candidates := slices.DeleteFunc(g.succession(), func(id roster.ID) bool { return id != c.id && !c.peers[id].welcomes(g.number) })

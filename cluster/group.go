@@ -12,6 +12,7 @@ import (
 	"seep/cluster/raftlog"
 	"seep/cluster/replica"
 	"seep/cluster/roster"
+	"seep/internal/clock"
 )
 
 const (
@@ -32,10 +33,15 @@ type group struct {
 	replica *replica.Replica
 	worker  worker
 
-	leader roster.ID // 0 if none is known
-	time   groupTime
-	// probing says that Raft may answer a heartbeat with an empty append, to find out what was lost.
-	probing bool
+	leader    roster.ID // 0 if none is known
+	electedAt int       // the tick at which this node last became the leader
+
+	time     groupTime
+	seen     clock.Instant             // the latest instant of a probe that this node knows of
+	readings map[roster.ID]heldReading // the last that each peer has sent
+
+	// resending says that Raft may answer a heartbeat with an empty append, to find out what was lost.
+	resending bool
 
 	// dispatched is the last committed entry that the replica has been given, and
 	// applied the last that it is done with.
@@ -54,10 +60,14 @@ type group struct {
 
 // addGroup starts a replica from its log, whose snapshot it loads.
 func (c *Cluster) addGroup(number int, log *raftlog.Group) error {
-	g := &group{cluster: c, number: number, log: log, replica: c.newReplica(), worker: worker{wake: make(chan struct{}, 1)}}
+	g := &group{
+		cluster: c, number: number, log: log, replica: c.newReplica(),
+		worker: worker{wake: make(chan struct{}, 1)}, readings: make(map[roster.ID]heldReading),
+	}
 	c.groups = append(c.groups, g)
 	slices.SortFunc(c.groups, func(a, b *group) int { return a.number - b.number })
 	g.time.resume(c.opts.Clock, log.State.Offset)
+	g.time.unset = log.State.Term <= 1 // the first election makes it 2
 	g.rebase()
 	g.applied = g.dispatched
 	if err := g.replica.Restore(g.file.name(), nil); err != nil {
@@ -101,15 +111,23 @@ func (g *group) tick() {
 		g.campaignEarly()
 	}
 	g.maintainLeadership()
+	g.tellLeaderTheTime()
 	if (g.cluster.ticks+g.number)%electionTicks == 0 {
 		g.compact()
 	}
 }
 
 // receive handles a peer's message for the group.
-func (g *group) receive(_ *peer, m message) {
-	if m.raft != nil {
+func (g *group) receive(from *peer, m message) {
+	switch {
+	case m.raft != nil:
 		g.step(m.raft)
+	case m.probe != nil:
+		g.answerProbe(from, *m.probe)
+	case m.answer != nil:
+		g.countAnswer(from.id, *m.answer)
+	case m.reading != nil:
+		g.takeReading(from.id, *m.reading)
 	}
 }
 
@@ -121,12 +139,13 @@ func (g *group) step(m *pb.Message) {
 	if len(m.Entries) > 0 && g.log.Bytes(g.applied, g.log.State.Commit) > maxUnapplied {
 		return // the leader will send them again
 	}
-	if last, _ := g.log.LastIndex(); m.GetType() == pb.MsgHeartbeat && m.GetTerm() >= g.log.State.Term && m.GetCommit() > last {
+	last, _ := g.log.LastIndex()
+	if m.GetType() == pb.MsgHeartbeat && m.GetTerm() >= g.log.State.Term && m.GetCommit() > last {
 		g.fail(fmt.Errorf("this node once had entry %d, and its log now ends at %d: "+
 			"its directory is an old copy, so it has to be replaced", m.GetCommit(), last))
 		return
 	}
-	g.probing = g.probing || m.GetType() == pb.MsgHeartbeatResp
+	g.resending = g.resending || m.GetType() == pb.MsgHeartbeatResp
 	_ = g.raft.Step(m) // fails for a reply from a node that has left the group
 }
 
@@ -138,10 +157,13 @@ func (g *group) deliver(m *pb.Message) {
 		_ = g.raft.Step(m) // fails only if this node has left the group
 	case m.GetType() == pb.MsgSnap:
 		g.sendSnapshot(m)
-	case m.GetType() == pb.MsgApp && len(m.Entries) == 0 && !g.probing:
+	case m.GetType() == pb.MsgApp && len(m.Entries) == 0 && !g.resending:
 		// It brings only the commit index, as the next entries or heartbeat will.
 		// Leaving it out, and so its answer, halves the traffic.
 	case c.peers[to] != nil:
+		if m.GetType() == pb.MsgVoteResp {
+			g.sendReading(c.peers[to]) // in the same write, so the vote never arrives without it
+		}
 		c.peers[to].send(g.number, m)
 	}
 }
@@ -164,7 +186,7 @@ func (g *group) advance() {
 			}
 		}
 	}
-	g.probing = false
+	g.resending = false
 }
 
 // followRaft notices a new leader or term.
@@ -174,12 +196,14 @@ func (g *group) followRaft() {
 	if leader == g.leader && !newTerm {
 		return
 	}
-	g.follow(g.leader != 0, newTerm)
-	g.leader, g.cluster.changed = leader, true
+	g.election.noteChange(g.leader != 0, newTerm)
+	g.leader = leader
+	g.cluster.changed = true
 	if g.journal != nil {
 		g.resign()
 	}
 	if g.leads() {
+		g.electedAt = g.cluster.ticks
 		g.cluster.counters.ElectionsWon++
 		g.interruptSave()
 	}
@@ -216,7 +240,8 @@ func (g *group) apply(m *pb.Message) {
 		// Peers go by reports to tell that a change of members is done here.
 		passes := func(index uint64) bool { return g.applied < index && index <= dispatched }
 		g.cluster.changed = g.cluster.changed || passes(g.lastConfig) || passes(g.stableAt)
-		g.applied, g.changes = max(g.applied, dispatched), g.changes+changes
+		g.applied = max(g.applied, dispatched)
+		g.changes += changes
 		for _, response := range m.Responses {
 			g.deliver(response)
 		}
@@ -241,7 +266,8 @@ func (g *group) apply(m *pb.Message) {
 // applyConfig applies an entry that changes the group's members or the roster.
 func (g *group) applyConfig(e *pb.Entry) error {
 	if encoded, ok := replica.RosterIn(e); ok {
-		g.extra, g.lastConfig = encoded, e.GetIndex()
+		g.extra = encoded
+		g.lastConfig = e.GetIndex()
 		return g.cluster.readRoster(encoded)
 	}
 	if e.GetType() == pb.EntryConfChangeV2 {
@@ -249,7 +275,9 @@ func (g *group) applyConfig(e *pb.Entry) error {
 		if err := proto.Unmarshal(e.Data, change); err != nil {
 			return err
 		}
-		g.members, g.lastConfig, g.cluster.changed = g.raft.ApplyConfChange(change), e.GetIndex(), true
+		g.members = g.raft.ApplyConfChange(change)
+		g.lastConfig = e.GetIndex()
+		g.cluster.changed = true
 		g.awaitStableConfig()
 	}
 	return nil

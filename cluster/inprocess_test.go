@@ -22,6 +22,23 @@ func (servers trio) advance(d time.Duration) {
 	}
 }
 
+// startTrio founds a cluster of one group. Its first server is first in line to
+// lead. Prepare, which may be nil, sees each server before it starts.
+func startTrio(t *testing.T, prepare func(i int, s *seeptest.Server), flags ...string) trio {
+	t.Helper()
+	servers := trio{seeptest.New(t, flags...), seeptest.New(t, flags...), seeptest.New(t, flags...)}
+	slices.SortFunc(servers, func(a, b *seeptest.Server) int { return strings.Compare(a.Addr, b.Addr) })
+	peers := servers[0].Addr + "," + servers[1].Addr + "," + servers[2].Addr
+	for i, s := range servers {
+		if prepare != nil {
+			prepare(i, s)
+		}
+		disktest.Must(t, s.TryRestart("--cluster-peers", peers, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t)))
+	}
+	servers[:1].leader(t)
+	return servers
+}
+
 // leader returns the server that serves the slots, and a client of it.
 func (servers trio) leader(t *testing.T) (leader *seeptest.Server, client *oracle.Client) {
 	t.Helper()
@@ -50,13 +67,7 @@ func TestTimeGoesOnAcrossLeadersWithWrongClocks(t *testing.T) {
 	t.Parallel()
 	for _, skew := range []time.Duration{time.Hour, -time.Hour} {
 		t.Run(skew.String(), func(t *testing.T) {
-			servers := trio{seeptest.New(t), seeptest.New(t), seeptest.New(t)}
-			slices.SortFunc(servers, func(a, b *seeptest.Server) int { return strings.Compare(a.Addr, b.Addr) })
-			peers := servers[0].Addr + "," + servers[1].Addr + "," + servers[2].Addr
-			for i, s := range servers {
-				s.Clock.Step(time.Duration(i) * skew)
-				disktest.Must(t, s.TryRestart("--cluster-peers", peers, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t)))
-			}
+			servers := startTrio(t, func(i int, s *seeptest.Server) { s.Clock.Step(time.Duration(i) * skew) })
 			_, client := servers[:1].leader(t)
 			converse(t, client, "MCAPTCHA_CACHE.COUNT c 10", "OK", "MCAPTCHA_CACHE.COUNT c 20", "OK", "MCAPTCHA_CACHE.COUNT c 30", "OK")
 			servers.advance(10 * time.Second)

@@ -8,23 +8,17 @@ import (
 	"seep/store"
 )
 
-// How often a leader logs the time, so that followers reclaim what is due.
-const (
-	busyTimeTicks = 2 * electionTicks
-	idleTimeTicks = 60 * electionTicks
-)
-
 // leadership is the part of a group that serves clients. It lasts
 // from takeOver to either finishHandover or resign.
 type leadership struct {
 	journal   *replica.Journal // not nil during a leadership
 	store     *store.Store     // not nil while clients are served
-	successor roster.ID        // not 0 while the leadership drains
+	successor roster.ID        // not 0 from the start of a handover
 
-	timeLogged    int    // the tick
-	changesLogged uint64 // changes at that time
-	recentCommit  uint64 // the commit index a tick ago
-	stableAt      uint64 // the entry that configStable waits for
+	round        round
+	timeLog      timeLog
+	recentCommit uint64 // the commit index a tick ago
+	stableAt     uint64 // the entry that configStable waits for
 }
 
 // takeOver starts a leadership if the node leads and has caught up: once an entry
@@ -33,15 +27,21 @@ func (g *group) takeOver() {
 	if !g.leads() || g.journal != nil || g.dispatchedTerm != g.log.State.Term || g.raft.BasicStatus().LeadTransferee != raft.None {
 		return
 	}
+	if !g.agreeOnTime() {
+		return
+	}
 	c := g.cluster
 	journal, time := replica.NewJournal(c.kick), g.time
-	g.journal, g.timeLogged = journal, c.ticks
+	g.journal = journal
+	g.timeLog = timeLog{tick: c.ticks - reclaimTicks} // the last leader may have left its followers something to free
+	g.shareClock()
 	g.awaitStableConfig()
 	g.work(func() (func(), error) {
 		live := g.replica.Lead(journal, time.now())
 		return func() {
 			if g.journal == journal {
-				g.store, c.changed = live, true
+				g.store = live
+				c.changed = true
 				g.logger().Info("leading", "term", g.log.State.Term)
 			}
 		}, nil
@@ -50,11 +50,12 @@ func (g *group) takeOver() {
 
 // propose hands Raft the transactions that have gathered.
 func (g *group) propose() {
-	if g.journal == nil {
+	if g.journal == nil || g.cluster.probes() && !g.journal.NeedsEntry() {
 		return
 	}
 	// Raft must not have been deposed, or elected again, unnoticed.
-	if g.followRaft(); g.journal == nil {
+	g.followRaft()
+	if g.journal == nil {
 		return
 	}
 	for _, entry := range g.journal.Seal() {
@@ -82,20 +83,49 @@ func (g *group) resign() {
 	g.logger().Warn("no longer leading; rebuilding from the committed log")
 	g.stopServing()
 	g.journal.Abandon()
-	g.journal, g.successor = nil, 0
+	g.endLeadership()
 	g.cluster.counters.Rebuilds++
 	g.restore()
 }
 
+func (g *group) endLeadership() {
+	g.journal = nil
+	g.successor = 0
+	g.round.batch = 0
+}
+
 // handOver starts to pass the leadership on without losing a reply: first
-// everything that has run is committed.
+// everything that has run is committed. The group goes on serving until no
+// transaction runs, which a slow script puts off. A second call meanwhile only
+// names another successor.
 func (g *group) handOver(successor roster.ID) {
-	g.stopServing()
+	underWay := g.successor != 0
 	g.successor = successor
+	if underWay {
+		return
+	}
+	g.logger().Debug("preparing to hand over", "to", successor)
+	live := g.store
+	confirm := func() (confirmed bool) {
+		g.cluster.ask(func() { confirmed = g.store == live && g.confirmHandover() })
+		return confirmed
+	}
 	g.work(func() (func(), error) {
-		g.replica.Drain()
+		if live.Shut(confirm) {
+			g.replica.Drain()
+		}
 		return nil, nil
 	})
+}
+
+// confirmHandover stops serving, unless the successor has gone while the handover waited.
+func (g *group) confirmHandover() bool {
+	if !g.cluster.peers[g.successor].welcomes(g.number) {
+		g.successor = 0
+		return false
+	}
+	g.stopServing()
+	return true
 }
 
 // finishHandover has Raft transfer the leadership once the journal has drained.
@@ -104,25 +134,26 @@ func (g *group) finishHandover() {
 	if g.successor != 0 && g.journal.Drained() {
 		g.logger().Info("handing over", "to", g.successor)
 		g.raft.TransferLeader(uint64(g.successor))
-		g.journal, g.successor = nil, 0
+		g.endLeadership()
 	}
 }
 
+// maintainLeadership is a leader's work at each tick.
 func (g *group) maintainLeadership() {
 	g.followRaft()
 	g.takeOver()
+	g.pursueRound()
 	if g.store == nil {
 		return
 	}
-	c := g.cluster
-	if since := c.ticks - g.timeLogged; !g.configStable() || since >= idleTimeTicks || since >= busyTimeTicks && g.changes != g.changesLogged {
-		g.timeLogged, g.changesLogged = c.ticks, g.changes
-		g.work(func() (func(), error) {
-			g.replica.LogTime()
-			return nil, nil
-		})
+	if !g.configStable() {
+		g.journal.LogInstant(g.store.Now().Now) // any entry will do
 	}
-	g.move()
+	g.followWallClocks()
+	if g.successor == 0 {
+		g.logTime()
+		g.move()
+	}
 	g.balance()
 	g.recentCommit = g.log.State.Commit
 }

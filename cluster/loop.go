@@ -29,7 +29,7 @@ func (c *Cluster) ask(f func()) bool {
 	}
 }
 
-// kick tells the loop that a reply waits for its batch to be proposed.
+// kick tells the loop that a reply waits for its batch to be sealed.
 func (c *Cluster) kick() {
 	select {
 	case c.kicks <- struct{}{}:
@@ -77,6 +77,7 @@ func (c *Cluster) endLoop() {
 
 // advance does all that the last events call for.
 func (c *Cluster) advance() {
+	kicked := c.wanted
 	for again := true; again; {
 		// Batches stay open while the disk is busy, since they could not be
 		// committed anyway. All groups then share a sync and a write to each peer.
@@ -89,6 +90,12 @@ func (c *Cluster) advance() {
 			g.advance()
 		}
 		again = c.startWrite()
+	}
+	// Reads do not wait for the disk.
+	for _, g := range c.groups {
+		if kicked || g.round.ended {
+			g.startRound()
+		}
 	}
 	if c.changed || c.reroute {
 		c.publish()
@@ -104,7 +111,8 @@ func (c *Cluster) advance() {
 
 func (c *Cluster) tick() {
 	c.ticks++
-	c.wanted = true // nobody waits for an eviction, or for a client that has gone
+	// No reply waits for an eviction, or for the write of a client that has gone, so nothing else would propose those.
+	c.wanted = true
 	if c.roster == nil {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 
 	"seep/cluster/raftlog"
 	"seep/cluster/roster"
+	"seep/internal/clock"
 )
 
 // The first byte of a frame on a link says what it is. An empty frame says
@@ -19,16 +20,24 @@ const (
 	frameRaft   = iota + 1 // the group in 2 bytes, then a Raft message
 	frameReport            // a report in JSON
 	frameFormat            // the format of the frames that follow, in 1 byte; never sent for the first
+
+	// From probeFormat on. Each has the group in 2 bytes, then its fields in 8 bytes each.
+	frameProbe   // a probe
+	frameAnswer  // a probe that is answered
+	frameReading // a reading
 )
 
 var errMalformed = errors.New("a frame is malformed")
 
-// message is a decoded frame: a Raft message for a group, a report, a format, or none of them.
+// message is a decoded frame. At most one of the fields after group is set.
 type message struct {
-	group  int
-	raft   *pb.Message
-	report *report
-	format int
+	group   int // that raft, probe, answer or reading is for
+	raft    *pb.Message
+	probe   *probe
+	answer  *probe
+	reading *reading
+	report  *report
+	format  int
 }
 
 // appendRaft leaves out the sender and the receiver, which the link implies.
@@ -44,6 +53,22 @@ func appendReport(b []byte, r *report) []byte {
 	return append(append(b, frameReport), encoded...)
 }
 
+func appendProbe(b []byte, kind byte, group int, p probe) []byte {
+	return appendFields(b, kind, group, p.term, p.number, uint64(p.seen))
+}
+
+func appendReading(b []byte, group int, r reading) []byte {
+	return appendFields(b, frameReading, group, r.term, uint64(r.now), uint64(r.wall), uint64(r.seen))
+}
+
+func appendFields(b []byte, kind byte, group int, fields ...uint64) []byte {
+	b = binary.LittleEndian.AppendUint16(append(b, kind), uint16(group))
+	for _, field := range fields {
+		b = binary.LittleEndian.AppendUint64(b, field)
+	}
+	return b
+}
+
 func decodeMessage(frame []byte, from, to roster.ID) (m message, err error) {
 	switch {
 	case len(frame) == 0:
@@ -53,15 +78,34 @@ func decodeMessage(frame []byte, from, to roster.ID) (m message, err error) {
 		return m, json.Unmarshal(frame[1:], m.report)
 	case frame[0] == frameFormat && len(frame) == 2:
 		return message{format: int(frame[1])}, nil
-	case frame[0] != frameRaft || len(frame) < 3:
+	case len(frame) < 3:
 		return m, errMalformed
 	}
-	m.group, m.raft = int(binary.LittleEndian.Uint16(frame[1:])), new(pb.Message)
-	if err := proto.Unmarshal(frame[3:], m.raft); err != nil {
-		return m, err
+	kind, body := frame[0], frame[3:]
+	field := func(n int) uint64 { return binary.LittleEndian.Uint64(body[8*n:]) }
+	m.group = int(binary.LittleEndian.Uint16(frame[1:]))
+	switch {
+	case kind == frameRaft:
+		m.raft, err = decodeRaft(body, from, to)
+	case kind == frameProbe && len(body) == 3*8:
+		m.probe = &probe{term: field(0), number: field(1), seen: clock.Instant(field(2))}
+	case kind == frameAnswer && len(body) == 3*8:
+		m.answer = &probe{term: field(0), number: field(1)}
+	case kind == frameReading && len(body) == 4*8:
+		m.reading = &reading{term: field(0), now: clock.Instant(field(1)), wall: clock.Instant(field(2)), seen: clock.Instant(field(3))}
+	default:
+		err = errMalformed
 	}
-	m.raft.From, m.raft.To = new(uint64(from)), new(uint64(to))
-	return m, checkRaft(m.raft)
+	return m, err
+}
+
+func decodeRaft(body []byte, from, to roster.ID) (*pb.Message, error) {
+	m := new(pb.Message)
+	if err := proto.Unmarshal(body, m); err != nil {
+		return nil, err
+	}
+	m.From, m.To = new(uint64(from)), new(uint64(to))
+	return m, checkRaft(m)
 }
 
 // checkRaft refuses what no peer sends, since Raft trusts its input.

@@ -19,6 +19,9 @@ func FuzzDecodeMessage(f *testing.F) {
 	f.Add(appendRaft(nil, 0, &pb.Message{Type: pb.MsgStorageApplyResp.Enum(), Term: one}))
 	f.Add(appendReport(nil, &report{Leads: []claim{{Group: 1, Replicas: []ReplicaStatus{{Node: 7}}}}}))
 	f.Add([]byte{frameFormat, 2})
+	f.Add(appendProbe(nil, frameProbe, 3, probe{term: 2, number: 5, seen: 7}))
+	f.Add(appendProbe(nil, frameAnswer, 3, probe{term: 2, number: 5}))
+	f.Add(appendReading(nil, 3, reading{term: 2, now: 5, wall: 6, seen: 7}))
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		m, err := decodeMessage(frame, 5, 6)
 		if err != nil || m.raft == nil {
@@ -57,4 +60,26 @@ func TestFollowerKeepsTheLeadersTime(t *testing.T) {
 	want("after a report that was long on its way", 8*hour-clock.Instant(maxSlew))
 	follower.hear(3, 7*hour)
 	want("under a new leader", 7*hour)
+}
+
+func TestStartingTime(t *testing.T) {
+	const day = clock.Instant(24 * time.Hour)
+	for name, c := range map[string]struct {
+		readings []reading
+		now      clock.Instant
+		agreed   bool
+	}{
+		"two wall clocks agree":      {[]reading{{now: 5*day + 1}, {now: 5 * day}}, 5 * day, true},
+		"two wall clocks differ":     {[]reading{{now: 7 * day}, {now: 5 * day}}, 5 * day, false},
+		"one of three is ahead":      {[]reading{{now: 7 * day}, {now: 5 * day}, {now: 5 * day}}, 5 * day, true},
+		"one of three is behind":     {[]reading{{now: 3 * day}, {now: 5 * day}, {now: 5 * day}}, 5 * day, true},
+		"one has kept running":       {[]reading{{now: 7 * day}, {term: 2, now: 5 * day}}, 5 * day, true},
+		"one knows the last leader":  {[]reading{{term: 2, now: 7 * day}, {term: 3, now: 5 * day}}, 5 * day, true},
+		"one heard that leader late": {[]reading{{term: 3, now: 5*day - 1}, {term: 3, now: 5 * day}}, 5 * day, true},
+		"no majority has told":       {[]reading{{now: 7 * day}}, 7 * day, false},
+	} {
+		if now, agreed := startingTime(c.readings, 2); now != c.now || agreed != c.agreed {
+			t.Errorf("%s: got %v, %v, want %v, %v", name, time.Duration(now), agreed, time.Duration(c.now), c.agreed)
+		}
+	}
 }

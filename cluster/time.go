@@ -22,13 +22,19 @@ const (
 type groupTime struct {
 	source clock.Source
 	ahead  time.Duration // of the steady clock
-	term   uint64        // of the leader that it was last heard from
+	term   uint64        // of the leader that it was last heard from, or 0 if none has been since the start
+
+	// excess is how far this machine's wall clock was ahead of the group's time at
+	// the start, as a negative offset. Only a step beyond that is a step forward.
+	excess time.Duration
+	// unset says that the replica is new, so excess waits for the first word of a leader.
+	unset bool
 }
 
 // resume starts from the offset to the wall clock that an earlier run logged.
 func (t *groupTime) resume(source clock.Source, offset time.Duration) {
 	wall, steady := source.Read()
-	*t = groupTime{source: source, ahead: time.Duration(wall-steady) + offset}
+	*t = groupTime{source: source, ahead: time.Duration(wall-steady) + offset, excess: min(offset, 0)}
 }
 
 // hear takes in a leader's time, and returns the group's offset to the wall clock.
@@ -39,7 +45,21 @@ func (t *groupTime) hear(term uint64, now clock.Instant) time.Duration {
 		ahead = max(ahead, t.ahead-maxSlew)
 	}
 	t.ahead, t.term = ahead, term
-	return time.Duration(steady-wall) + ahead
+	offset := time.Duration(steady-wall) + ahead
+	if t.unset {
+		t.excess = min(offset, 0)
+		t.unset = false
+	}
+	return offset
+}
+
+// byWall returns the time that the group has reached if this machine's wall clock is right, or 0 if that is unknown.
+func (t groupTime) byWall() clock.Instant {
+	if t.unset {
+		return 0
+	}
+	wall, _ := t.source.Read()
+	return clock.Instant(wall) + clock.Instant(t.excess)
 }
 
 func (t groupTime) now() clock.Instant {
@@ -51,7 +71,8 @@ func (g *group) keepTime(term uint64, now clock.Instant) {
 	if term < g.time.term {
 		return
 	}
-	if offset := g.time.hear(term, now); (offset - g.log.State.Offset).Abs() > offsetGrain {
+	offset := g.time.hear(term, now)
+	if (offset - g.log.State.Offset).Abs() > offsetGrain {
 		g.log.State.Offset = offset
 		g.record(raftlog.Update{})
 	}
@@ -67,12 +88,18 @@ func (g *group) now() (term uint64, now clock.Instant) {
 
 // logOffsets returns once the log has each group's present offset. They are
 // otherwise logged only with a leader's report, so the next run would miss a
-// step of the wall clock since the last one.
+// step of the wall clock since the last one. A leader logs its instant too,
+// since the reads that saw it have left no entry.
 func (c *Cluster) logOffsets() {
 	logged := make(chan struct{})
 	c.post(func() {
 		for _, g := range c.groups {
-			g.keepTime(g.now())
+			term, now := g.now()
+			g.keepTime(term, now)
+			if g.store != nil && c.probes() {
+				g.journal.LogInstant(now)
+				g.propose()
+			}
 		}
 		c.writer.then = append(c.writer.then, func() { close(logged) })
 	})

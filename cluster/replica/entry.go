@@ -42,7 +42,8 @@ func RosterIn(e *pb.Entry) (data []byte, ok bool) {
 	return data, kind == kindRoster
 }
 
-// open returns kind 0 for the entries that Raft makes itself.
+// open splits an entry into its kind and the rest. It returns kind 0 for
+// the entries that Raft makes itself.
 func open(e *pb.Entry) (kind byte, body []byte) {
 	if e.GetType() != pb.EntryNormal || len(e.GetData()) == 0 {
 		return 0, nil
@@ -64,7 +65,8 @@ func readBatch(b []byte, visit func(at clock.Instant, effects []byte) error) (la
 	if len(b) < batchHeader {
 		return 0, 0, errMalformed
 	}
-	latest, floor = clock.Instant(binary.LittleEndian.Uint64(b)), clock.Instant(binary.LittleEndian.Uint64(b[8:]))
+	latest = clock.Instant(binary.LittleEndian.Uint64(b))
+	floor = clock.Instant(binary.LittleEndian.Uint64(b[8:]))
 	records := store.Records{Reader: varint.NewReader(b[batchHeader:])}
 	for err == nil && records.Next() {
 		err = visit(records.At, records.Effects)

@@ -30,43 +30,52 @@ var (
 )
 
 // Journal gathers a leader's transactions into batches, and holds their replies
-// until Raft has committed those. It implements store.Journal for one
-// leadership, and is safe for concurrent use.
+// until those are safe. It implements store.Journal for one leadership, and is
+// safe for concurrent use.
 //
-// A read joins the open batch as a write does. That batch is proposed after the
-// read, so its commit proves that no other leader had taken over by then, and
-// it carries the read's instant, so no later leader starts from an earlier one.
+// A read joins the open batch as a write does. A batch is safe once all earlier
+// ones are, and a majority has shown, after it was sealed, that no other leader
+// had taken over. So a read waits for every write that it could have seen, and
+// the position of an empty Commit is safe only once all records before it are.
+//
+// The majority shows that by committing the batch's entry ([Journal.Seal]) or,
+// if it has only reads, by answering a probe ([Journal.SealReads]). Both carry
+// the latest instant that was seen, so no later leader starts from an earlier one.
 type Journal struct {
 	kick  func()
 	spare []byte // owned by Seal
 
-	mu        sync.Mutex
-	open      *batch
-	buf       []byte // the open batch
-	records   uint64 // in it
-	previous  clock.Instant
-	used      bool // something has joined it
-	kicked    bool
-	latest    clock.Instant
-	floor     clock.Instant
-	sealed    []*batch // proposed, and not yet committed
-	backlog   int      // their size
-	committed uint64   // the number of the last batch that is
-	changes   uint64
-	closed    bool
-	tap       *[]*batch // if not nil, gets each batch that is sealed
+	mu       sync.Mutex
+	open     *batch        // nil once the journal is abandoned
+	buf      []byte        // the bytes of the open batch
+	records  uint64        // how many transactions in it have changed something
+	previous clock.Instant // of the last of those
+	floor    clock.Instant // see batchHeader
+	used     bool          // a transaction or a mark has joined the open batch
+	awaited  bool          // a reply waits for the open batch, and kick has been called
+
+	latest   clock.Instant // that any transaction has seen
+	sealed   []*batch      // those that are not safe yet, in order
+	backlog  int           // their size
+	lastSafe uint64        // the number of the last batch that is safe
+	changes  uint64        // records that were sealed since Committed last returned
+	closed   bool          // it takes no more transactions
+	tap      *[]*batch     // if not nil, gets each batch that is sealed
 }
 
 type batch struct {
 	number uint64
 	size   int
 	data   []byte // only if it was tapped
+	logged bool   // it goes into the log; otherwise it has only reads
+	proven bool   // a majority has shown that this node still led
 
-	done  chan struct{} // closed once it is committed or given up
-	index uint64        // of its last entry; 0 if it was given up
+	done  chan struct{} // closed once it is safe or given up
+	safe  bool          // may be read once done is closed
+	index uint64        // of its last entry, if it is logged and safe
 }
 
-// NewJournal returns a journal that calls kick when a reply waits for Seal.
+// NewJournal returns a journal that calls kick when a reply waits for its batch to be sealed.
 func NewJournal(kick func()) *Journal {
 	return &Journal{kick: kick, open: &batch{number: 1, done: make(chan struct{})}, buf: make([]byte, batchHeader)}
 }
@@ -82,17 +91,23 @@ func (j *Journal) Commit(at clock.Instant, effects []byte) (store.Position, erro
 		if j.backlog+len(j.buf) > maxBacklog {
 			return 0, errBacklog
 		}
-		j.buf, j.previous = store.AppendRecord(j.buf, at-j.previous, effects), at
+		if j.awaited && !j.open.logged {
+			j.kick() // the reads that wait can no longer be sealed by SealReads
+		}
+		j.buf = store.AppendRecord(j.buf, at-j.previous, effects)
+		j.previous = at
 		j.records++
+		j.open.logged = true
 	}
-	j.used, j.latest = true, max(j.latest, at)
+	j.used = true
+	j.latest = max(j.latest, at)
 	return store.Position(j.open.number<<recordBits | j.records), nil
 }
 
 // Wait implements store.Journal.
 func (j *Journal) Wait(p store.Position) error {
-	b, settled := j.find(uint64(p) >> recordBits)
-	if settled {
+	b, safe := j.find(uint64(p) >> recordBits)
+	if safe {
 		return nil
 	}
 	if b == nil {
@@ -102,62 +117,98 @@ func (j *Journal) Wait(p store.Position) error {
 }
 
 func (b *batch) wait() error {
-	if <-b.done; b.index == 0 {
+	<-b.done
+	if !b.safe {
 		return ErrUncertain
 	}
 	return nil
 }
 
-// find returns a batch that is under way. Only now is Seal asked for, so that
-// all of a pipeline gets into one batch.
-func (j *Journal) find(number uint64) (b *batch, committed bool) {
+// find returns a batch that is under way, or nil if it is safe or was given up.
+// Only now is sealing asked for, so that all of a pipeline gets into one batch.
+func (j *Journal) find(number uint64) (b *batch, safe bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch {
-	case number <= j.committed:
+	case number <= j.lastSafe:
 		return nil, true
 	case j.open == nil:
 		return nil, false
 	case number < j.open.number:
-		return j.sealed[number-j.committed-1], false
-	case !j.kicked:
-		j.kicked = true
+		return j.sealed[number-j.lastSafe-1], false
+	case !j.awaited:
+		j.awaited = true
 		j.kick()
 	}
 	return j.open, false
+}
+
+// NeedsEntry reports whether the open batch has more than reads, so that only Seal can end it.
+func (j *Journal) NeedsEntry() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.used && j.open.logged
 }
 
 // Seal ends the open batch, if anything has joined it, and returns the entries
 // to propose. Calls must not overlap.
 func (j *Journal) Seal() [][]byte {
 	const keptBytes = 64 << 10
-	data := j.swap()
+	data := j.swapBuffer()
 	if data == nil {
 		return nil
 	}
-	if j.spare = nil; cap(data) <= keptBytes {
+	j.spare = nil
+	if cap(data) <= keptBytes {
 		j.spare = data
 	}
 	return cut(data)
 }
 
-func (j *Journal) swap() (data []byte) {
+// swapBuffer ends the open batch as one that is logged, and returns its bytes.
+func (j *Journal) swapBuffer() (data []byte) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if !j.used {
 		return nil
 	}
-	b, data := j.open, j.buf
-	binary.LittleEndian.PutUint64(data, uint64(j.latest))
-	binary.LittleEndian.PutUint64(data[8:], uint64(j.floor))
-	if b.size = len(data); j.tap != nil {
-		b.data, *j.tap = slices.Clone(data), append(*j.tap, b)
-	}
-	j.sealed, j.backlog, j.changes = append(j.sealed, b), j.backlog+b.size, j.changes+j.records
-	j.open = &batch{number: b.number + 1, done: make(chan struct{})}
-	j.buf = slices.Grow(j.spare[:0], batchHeader)[:batchHeader] // filled in when it is sealed
-	j.records, j.previous, j.floor, j.used, j.kicked = 0, 0, 0, false, false
+	j.open.logged = true
+	j.endBatch()
+	data = j.buf
+	j.buf = slices.Grow(j.spare[:0], batchHeader)[:batchHeader]
 	return data
+}
+
+// SealReads ends the open batch if it has only reads and a reply waits for it.
+// It returns the number to give to Confirmed, or 0, and the latest instant that was seen.
+func (j *Journal) SealReads() (number uint64, latest clock.Instant) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.used || !j.awaited || j.open.logged {
+		return 0, 0
+	}
+	number = j.open.number
+	j.endBatch()
+	return number, j.latest
+}
+
+// endBatch fills in the header of the open batch, and opens the next. The caller holds mu.
+func (j *Journal) endBatch() {
+	b := j.open
+	binary.LittleEndian.PutUint64(j.buf, uint64(j.latest))
+	binary.LittleEndian.PutUint64(j.buf[8:], uint64(j.floor))
+	b.size = len(j.buf)
+	if j.tap != nil {
+		b.data = slices.Clone(j.buf)
+		*j.tap = append(*j.tap, b)
+	}
+	j.sealed = append(j.sealed, b)
+	j.backlog += b.size
+	j.changes += j.records
+
+	j.open = &batch{number: b.number + 1, done: make(chan struct{})}
+	j.records, j.previous, j.floor = 0, 0, 0
+	j.used, j.awaited = false, false
 }
 
 // Committed must be told of each entry that the group commits, in order. It
@@ -168,12 +219,44 @@ func (j *Journal) Committed(e *pb.Entry) (changes uint64) {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	b := j.sealed[0]
-	j.sealed = slices.Delete(j.sealed, 0, 1)
-	j.committed, j.backlog, b.index = b.number, j.backlog-b.size, e.GetIndex()
-	close(b.done)
+	// The entry was proposed after the reads before it, so it proves them too.
+	for _, b := range j.sealed {
+		b.proven = true
+		if b.logged {
+			b.index = e.GetIndex()
+			break
+		}
+	}
+	j.release()
 	changes, j.changes = j.changes, 0
 	return changes
+}
+
+// Confirmed says that a majority has answered a probe which was sent after SealReads returned the number.
+func (j *Journal) Confirmed(number uint64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.open != nil && number > j.lastSafe {
+		j.sealed[number-j.lastSafe-1].proven = true
+		j.release()
+	}
+}
+
+// release lets the replies go whose batches are proven, up to the first that
+// is not: later ones may tell of its writes. The caller holds mu.
+func (j *Journal) release() {
+	released := 0
+	for _, b := range j.sealed {
+		if !b.proven {
+			break
+		}
+		j.lastSafe = b.number
+		j.backlog -= b.size
+		b.safe = true
+		close(b.done)
+		released++
+	}
+	j.sealed = slices.Delete(j.sealed, 0, released)
 }
 
 // Drained reports whether [Replica.Drain] has run and all has been committed.
@@ -191,8 +274,14 @@ func (j *Journal) Abandon() {
 	for _, b := range append(j.sealed, j.open) {
 		close(b.done)
 	}
-	j.closed, j.used, j.open, j.sealed, j.buf = true, false, nil, nil, nil
+	j.closed = true
+	j.used = false
+	j.open, j.sealed, j.buf = nil, nil, nil
 }
+
+// LogInstant has an entry proposed that carries an instant. No later leader
+// starts from an earlier one, and all later replies wait for that entry.
+func (j *Journal) LogInstant(seen clock.Instant) { j.mark(seen, func() {}) }
 
 // mark has the open batch proposed, with the given instant as seen. Edit, which
 // runs under the lock, may add to it. Mark returns nil if the journal is closed.
@@ -202,7 +291,9 @@ func (j *Journal) mark(seen clock.Instant, edit func()) *batch {
 	if j.closed {
 		return nil
 	}
-	j.used, j.latest = true, max(j.latest, seen)
+	j.used = true
+	j.open.logged = true
+	j.latest = max(j.latest, seen)
 	edit()
 	j.kick()
 	return j.open

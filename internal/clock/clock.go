@@ -37,6 +37,8 @@ type Clock struct {
 	source Source
 	mu     sync.Mutex // held to replace anchor
 	anchor atomic.Pointer[anchor]
+
+	ignoresSteps atomic.Bool
 }
 
 // anchor ties both kinds of time to the steady clock, between two steps.
@@ -85,6 +87,20 @@ func (c *Clock) Set(now Instant) {
 	c.anchor.Store(&anchor{store: int64(now) - steady, wall: wall - steady})
 }
 
+// IgnoreSteps says whether a forward step of the wall clock only lowers the
+// offset, and leaves store time alone. That is for a clock which other machines
+// have a say in.
+func (c *Clock) IgnoreSteps(ignore bool) { c.ignoresSteps.Store(ignore) }
+
+// AdvanceTo makes store time jump to an instant, unless it is past that.
+func (c *Clock) AdvanceTo(now Instant) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next := *c.anchor.Load()
+	next.store = max(next.store, int64(now)-int64(c.source.Steady()))
+	c.anchor.Store(&next)
+}
+
 func (a *anchor) stepped(wall int64) bool {
 	return wall > a.wall+jitter || wall < a.wall-jitter
 }
@@ -94,12 +110,16 @@ func (c *Clock) followStep() *anchor {
 	defer c.mu.Unlock()
 	a := c.anchor.Load()
 	wall, steady := c.sample()
-	if skew := wall - steady; a.stepped(skew) {
-		// A negative offset, which only Set brings about, is kept.
-		a = &anchor{store: max(a.store, skew+min(a.store-a.wall, 0)), wall: skew}
-		c.anchor.Store(a)
+	next := &anchor{store: a.store, wall: wall - steady}
+	if !a.stepped(next.wall) {
+		return a
 	}
-	return a
+	if !c.ignoresSteps.Load() {
+		// A negative offset says that this wall clock is ahead of another node's time, and is kept.
+		next.store = max(a.store, next.wall+min(a.store-a.wall, 0))
+	}
+	c.anchor.Store(next)
+	return next
 }
 
 // sample reads the source until two readings agree. A thread that is
@@ -108,7 +128,8 @@ func (c *Clock) sample() (wall, steady int64) {
 	wall, steady = c.source.Read()
 	for {
 		before := anchor{wall: wall - steady}
-		if wall, steady = c.source.Read(); !before.stepped(wall - steady) {
+		wall, steady = c.source.Read()
+		if !before.stepped(wall - steady) {
 			return wall, steady
 		}
 	}

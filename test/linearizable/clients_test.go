@@ -21,6 +21,9 @@ import (
 const (
 	clients     = 8
 	keysPerKind = 4
+	// Further clients only read. They do not hang on a write to a leader that is
+	// cut off, so they are there to see what it wrongly answers.
+	readers = 2
 	// patience is how long a client waits for a reply before it turns to another node.
 	patience = 500 * time.Millisecond
 )
@@ -60,12 +63,15 @@ func keyName(era int64, kind, n int) string { return fmt.Sprintf("%d:%d:%d", era
 func (w *workload) start(seed uint64) (stop func()) {
 	ctx, cancel := context.WithCancel(w.t.Context())
 	var running sync.WaitGroup
-	for client := range uint64(clients) {
+	for client := range uint64(clients + readers) {
 		random := rand.New(rand.NewPCG(seed, client))
 		running.Go(func() {
 			for ctx.Err() == nil {
 				kind := random.IntN(len(kinds))
 				r := request{kinds[kind][random.IntN(len(kinds[kind]))], keyName(w.era.Load(), kind, random.IntN(keysPerKind))}
+				if client >= clients && !r.verb.onlyReads() {
+					continue
+				}
 				w.offer(r, random.IntN(len(w.nodes)))
 				time.Sleep(time.Duration(random.IntN(4000)) * time.Microsecond)
 			}
@@ -90,7 +96,7 @@ func (w *workload) offer(r request, first int) bool {
 			continue
 		case fromServer && !strings.HasPrefix(err.Error(), "UNCERTAIN "):
 			op.Output = err.Error()
-		case r.verb == get || r.verb == hits || r.verb == peek:
+		case r.verb.onlyReads():
 			return false
 		default:
 			op.Output, op.Return = unknown, never

@@ -11,7 +11,8 @@
 // whose outcome is unknown may take effect at any later time, or never.
 //
 // `make test` has a short run. `make torture` has long ones, and shows that the
-// check fails on a build that replies before a majority has the change.
+// check fails on a build that replies before a majority has the change, and on
+// one whose reads do not wait.
 //
 //	go test ./test/linearizable -tags torture -run TestLong -seed 7 -faults 200
 package linearizable

@@ -57,6 +57,8 @@ var (
 	}}
 )
 
+func (v *verb) onlyReads() bool { return v == get || v == hits || v == peek }
+
 // kinds lists the verbs for each kind of key. The last shows the key's state.
 var kinds = [][]*verb{{incr, scripted, get}, {count, hits}, {take, peek}, {issue, redeem}}
 

@@ -49,6 +49,19 @@ func TestBrokenCommitWait(t *testing.T) {
 	}
 }
 
+// TestBrokenReadWait is the same for a leader whose writes wait, and whose reads and denials do not.
+func TestBrokenReadWait(t *testing.T) {
+	const commit = "position, refusal := s.journal.Commit(tx.now.Now, tx.effects)"
+	program := buildWith(t, "../../store/tx.go", commit, commit+"\nif len(tx.effects) == 0 { position = 0 }")
+	c := newCluster(t, 3)
+	for _, n := range c.Nodes {
+		n.Program = program
+	}
+	if illegal := torment(t, c, clientPort, []fault{isolation}, 16); illegal == nil {
+		t.Error("the check passed a cluster whose reads tell of writes that are then lost")
+	}
+}
+
 // buildWith builds seep as if a passage of one file read otherwise.
 func buildWith(t *testing.T, path, passage, replacement string) (program string) {
 	t.Helper()

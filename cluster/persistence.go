@@ -9,7 +9,7 @@ import (
 )
 
 // Persistence is a node's snapshots as SAVE and its kin see them. The methods
-// are those of [persist.Keeper].
+// are those of [persist.Manager].
 type Persistence struct {
 	cluster *Cluster
 	latest  *atomic.Pointer[persist.Status] // the loop's last answer to Status

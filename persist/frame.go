@@ -15,7 +15,7 @@ const maxFrameHeader = 4 * binary.MaxVarintLen64
 var errUndecodable = errors.New("it passes its checksum but cannot be decoded")
 
 // frameHeader opens the payload of a log frame. Records follow, if there are
-// any: a frame without them is a note, written for the sake of its header.
+// any: a frame without them is written only to store its header.
 type frameHeader struct {
 	before   store.Position // of the last record before this frame
 	reading  clock.Reading  // the time at which the frame was written

@@ -148,7 +148,9 @@ func (j *journal) writeOrWait() {
 	header := frameHeader{before: store.Position(j.safe.Load()), reading: reading, snapshot: j.snapshot.Load()}.append(scratch[:0])
 	payload := buf[maxFrameHeader-len(header):]
 	copy(payload, header)
-	j.writing, j.buf, j.at, j.offset = true, j.spare, 0, reading.Offset
+	j.writing = true
+	j.buf, j.at = j.spare, 0
+	j.offset = reading.Offset
 	j.spend(int64(wal.Overhead + len(payload)))
 	j.mu.Unlock()
 
@@ -180,8 +182,8 @@ func (j *journal) sync() error {
 	return j.fail(j.log.Sync())
 }
 
-// note writes a frame for the sake of its header, unless the log has failed or has no room.
-func (j *journal) note() {
+// writeHeader writes a frame even if no record waits, to store the time and the newest snapshot, unless the log has failed or has no room.
+func (j *journal) writeHeader() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for j.writing || j.sizeWith(nil) > j.room {

@@ -33,23 +33,23 @@ const damagedSuffix = ".damaged"
 
 // Open locks the directory and recovers the store and the clock from it. The
 // caller then starts the store with Journal, and calls Start.
-func Open(opts Options) (*Keeper, error) {
+func Open(opts Options) (*Manager, error) {
 	settings := opts.Settings.Current()
 	if err := refuseCluster(settings.Dir); err != nil {
 		return nil, err
 	}
-	k := &Keeper{opts: opts, logged: settings.AppendOnly, nudges: make(chan struct{}, 1), saving: make(chan struct{}, 1)}
-	k.ctx, k.stop = context.WithCancel(context.Background())
-	k.newest = origin
-	k.describeRisks(settings)
+	m := &Manager{opts: opts, logged: settings.AppendOnly, nudges: make(chan struct{}, 1), saving: make(chan struct{}, 1)}
+	m.ctx, m.stop = context.WithCancel(context.Background())
+	m.newest = origin
+	m.describeRisks(settings)
 	WarnOfRedisFiles(settings, opts.Logger)
 	if settings.AppendOnly || len(settings.Save) > 0 || HoldsData(settings.Dir) {
-		if err := k.openDir(); err != nil {
+		if err := m.openDir(); err != nil {
 			return nil, err
 		}
 	}
-	k.savedAt = opts.Clock.Read()
-	return k, nil
+	m.savedAt = opts.Clock.Read()
+	return m, nil
 }
 
 // HoldsData reports whether there is a log or a lone node's snapshot at path.
@@ -61,8 +61,8 @@ func HoldsData(path string) bool {
 	})
 }
 
-func (k *Keeper) describeRisks(settings *config.Settings) {
-	log := k.opts.Logger
+func (m *Manager) describeRisks(settings *config.Settings) {
+	log := m.opts.Logger
 	switch {
 	case settings.AppendOnly:
 	case len(settings.Save) > 0:
@@ -72,30 +72,30 @@ func (k *Keeper) describeRisks(settings *config.Settings) {
 	}
 }
 
-func (k *Keeper) openDir() error {
-	dir, err := disk.Make(k.opts.Settings.Current().Dir)
+func (m *Manager) openDir() error {
+	dir, err := disk.Make(m.opts.Settings.Current().Dir)
 	if err != nil {
 		return err
 	}
-	dir.Hook = k.opts.Hook
-	if err := k.recover(dir); err != nil {
+	dir.Hook = m.opts.Hook
+	if err := m.recover(dir); err != nil {
 		return errors.Join(err, dir.Close())
 	}
 	return nil
 }
 
-func (k *Keeper) recover(dir *disk.Dir) error {
-	began, logger := time.Now(), k.opts.Logger
-	r, err := recoverStore(dir, k.opts.Store)
+func (m *Manager) recover(dir *disk.Dir) error {
+	began, logger := time.Now(), m.opts.Logger
+	r, err := recoverStore(dir, m.opts.Store)
 	if err != nil {
 		return refusal(dir, err)
 	}
 	if r.reading != (clock.Reading{}) {
-		k.opts.Clock.Resume(r.reading)
+		m.opts.Clock.Resume(r.reading)
 	}
 	// Refuse before the first write, which would close the directory to older builds.
-	databases := k.opts.Settings.Current().Databases
-	if last, hidden := k.opts.Store.LastOccupied(databases, k.opts.Clock.Read().Now); hidden {
+	databases := m.opts.Settings.Current().Databases
+	if last, hidden := m.opts.Store.LastOccupied(databases, m.opts.Clock.Read().Now); hidden {
 		return HiddenKeysError(databases, last)
 	}
 	for _, warning := range r.warnings {
@@ -117,21 +117,21 @@ func (k *Keeper) recover(dir *disk.Dir) error {
 	if err != nil {
 		return err
 	}
-	j := newJournal(dir, log, r.last(), k.opts, k.nudge)
+	j := newJournal(dir, log, r.last(), m.opts, m.nudge)
 	j.follow(r.base, -r.tail.Size)
-	k.mu.Lock()
-	k.dir, k.journal, k.newest, k.logStart = dir, j, r.base, -r.tail.Size
-	k.unsaved, k.savedMemory = uint64(r.records), k.opts.Memory.Used()
-	k.mu.Unlock()
+	m.mu.Lock()
+	m.dir, m.journal, m.newest, m.logStart = dir, j, r.base, -r.tail.Size
+	m.unsaved, m.savedMemory = uint64(r.records), m.opts.Memory.Used()
+	m.mu.Unlock()
 	dir.Watch(logger)
 	if slices.ContainsFunc(r.warnings, disk.IsDamage) {
-		k.ScheduleSave()
+		m.ScheduleSave()
 	}
 	if r.base.sole || r.tail.Fresh {
-		k.prune(r.base)
+		m.prune(r.base)
 	}
 	j.refill()
-	if k.logged {
+	if m.logged {
 		j.topUp() // so that Status is true from the start
 	}
 	logger.Info("data loaded", "dir", dir.Path(""), "snapshot", r.base.name(), "records", r.records, "took", time.Since(began).Round(time.Millisecond))

@@ -74,8 +74,8 @@ func (r *reserve) cover(data, spare int64) error {
 }
 
 // refill brings the reserve as near to its size for so much data as the disk
-// allows, and reports whether it is whole. It lets be the surplus that comes and
-// goes with the log's room.
+// allows, and reports whether it is whole. It keeps a small surplus, or the file
+// would be resized each time that the log gets room.
 func (r *reserve) refill(data int64) bool {
 	size, held := reserveSize(data), r.dir.Held()
 	switch {
@@ -111,7 +111,7 @@ func (r *reserve) lend(n, logEnd int64, flush bool) bool {
 }
 
 func (r *reserve) measure() {
-	free, _ := r.dir.Free() // what cannot be counted is not counted on
+	free, _ := r.dir.Free() // after an error, assume that nothing is free
 	r.usable = r.dir.Held() + min(free, 1<<62)
 }
 

@@ -24,110 +24,110 @@ type rollPoint struct {
 }
 
 // Save makes a snapshot, after the one being made if there is one. Other clients go on meanwhile.
-func (k *Keeper) Save() error {
+func (m *Manager) Save() error {
 	select {
-	case k.saving <- struct{}{}:
-	case <-k.ctx.Done():
-		return k.ctx.Err()
+	case m.saving <- struct{}{}:
+	case <-m.ctx.Done():
+		return m.ctx.Err()
 	}
-	defer func() { <-k.saving }()
-	return k.save(k.ctx)
+	defer func() { <-m.saving }()
+	return m.save(m.ctx)
 }
 
 // BackgroundSave starts a snapshot. Status tells how it went.
-func (k *Keeper) BackgroundSave() error {
+func (m *Manager) BackgroundSave() error {
 	select {
-	case k.saving <- struct{}{}:
+	case m.saving <- struct{}{}:
 	default:
 		return ErrBusy
 	}
 	go func() { // Close waits for saving
-		defer func() { <-k.saving }()
-		_ = k.save(k.ctx) // it is logged, and kept for Status
+		defer func() { <-m.saving }()
+		_ = m.save(m.ctx) // it is logged, and kept for Status
 	}()
 	return nil
 }
 
 // ScheduleSave asks for a snapshot that begins after this call, as soon as one can.
-func (k *Keeper) ScheduleSave() {
-	k.asked.Add(1)
-	k.nudge()
+func (m *Manager) ScheduleSave() {
+	m.asked.Add(1)
+	m.nudge()
 }
 
-// save makes a snapshot and notes the outcome. The caller holds saving.
-func (k *Keeper) save(ctx context.Context) error {
-	began, changes, asked := time.Now(), k.opts.Store.Changes(), k.asked.Load()
-	memory := k.opts.Memory.Used()
-	if k.dir != nil && !k.snapshotFits() {
-		k.dropFallback()
+// save makes a snapshot and records the outcome. The caller holds saving.
+func (m *Manager) save(ctx context.Context) error {
+	began, changes, asked := time.Now(), m.opts.Store.Changes(), m.asked.Load()
+	memory := m.opts.Memory.Used()
+	if m.dir != nil && !m.snapshotFits() {
+		m.dropFallback()
 	}
-	made, point, err := k.snapshot(ctx)
-	if disk.IsFull(err) && k.dropFallback() {
-		made, point, err = k.snapshot(ctx)
+	made, point, err := m.snapshot(ctx)
+	if disk.IsFull(err) && m.dropFallback() {
+		made, point, err = m.snapshot(ctx)
 	}
-	if err == nil && !made.sole && point.written-k.logStart > maxFallbackRatio*made.size {
+	if err == nil && !made.sole && point.written-m.logStart > maxFallbackRatio*made.size {
 		// A second snapshot is a far smaller fallback than the log before the first.
-		k.adopt(made, point)
-		if !k.snapshotFits() {
-			k.dropFallback()
-		} else if second, at, err := k.snapshot(ctx); err == nil {
+		m.adopt(made, point)
+		if !m.snapshotFits() {
+			m.dropFallback()
+		} else if second, at, err := m.snapshot(ctx); err == nil {
 			made, point = second, at
 		} else if disk.IsFull(err) {
-			k.dropFallback()
+			m.dropFallback()
 		}
 	}
 	if err == nil {
-		k.adopt(made, point)
+		m.adopt(made, point)
 	} else if errors.Is(err, context.Canceled) {
 		return err
 	}
-	if k.dir != nil {
-		k.regainSpace()
+	if m.dir != nil {
+		m.regainSpace()
 	}
 
 	// The server's log may be on the frozen disk too, so no line is written under mu.
 	took := time.Since(began)
-	k.mu.Lock()
-	k.triedAt, k.took, k.saveErr = time.Now(), took, err
+	m.mu.Lock()
+	m.triedAt, m.took, m.saveErr = time.Now(), took, err
 	if err != nil {
-		k.failures++
-		k.mu.Unlock()
-		k.opts.Logger.Error("the snapshot failed", "error", err)
+		m.failures++
+		m.mu.Unlock()
+		m.opts.Logger.Error("the snapshot failed", "error", err)
 		return fmt.Errorf("the snapshot failed: %w", cause(err))
 	}
-	k.savedAt, k.savedChanges = made.reading, changes
-	k.unsaved, k.answered, k.failures = 0, asked, 0
-	k.savedMemory = max(memory, k.opts.Memory.Used())
-	k.saves++
-	k.mu.Unlock()
-	k.opts.Logger.Info("snapshot saved", "file", made.name(), "bytes", made.size, "took", took.Round(time.Millisecond))
+	m.savedAt, m.savedChanges = made.reading, changes
+	m.unsaved, m.answered, m.failures = 0, asked, 0
+	m.savedMemory = max(memory, m.opts.Memory.Used())
+	m.saves++
+	m.mu.Unlock()
+	m.opts.Logger.Info("snapshot saved", "file", made.name(), "bytes", made.size, "took", took.Round(time.Millisecond))
 	return nil
 }
 
-func (k *Keeper) adopt(made generation, point rollPoint) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.newest, k.logStart = made, point.written
+func (m *Manager) adopt(made generation, point rollPoint) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.newest, m.logStart = made, point.written
 }
 
 // snapshot rolls the log, writes the store, and removes what is no longer needed.
-func (k *Keeper) snapshot(ctx context.Context) (made generation, point rollPoint, err error) {
-	if k.dir == nil {
-		if err := k.openLate(); err != nil {
+func (m *Manager) snapshot(ctx context.Context) (made generation, point rollPoint, err error) {
+	if m.dir == nil {
+		if err := m.openLate(); err != nil {
 			return made, point, err
 		}
 	}
-	if point, err = k.roll(); err != nil {
+	if point, err = m.roll(); err != nil {
 		return made, point, err
 	}
-	j := k.journal
+	j := m.journal
 	j.refill() // the roll may have drawn on the reserve, and has freed as much
 	j.withReserve(func(r *reserve, _, _ int64) { r.beginSnapshot() })
 	defer j.withReserve(func(r *reserve, _, _ int64) { r.saving = false })
-	made.cursor, made.sole = point.cursor, point.reset || !k.logged
-	made.size, err = snapshot.Write(k.dir, made.name(), store.Format, func(w *snapshot.Writer) ([]byte, error) {
-		err := k.opts.Store.Snapshot(func(image *store.Image) error {
-			if !k.logged {
+	made.cursor, made.sole = point.cursor, point.reset || !m.logged
+	made.size, err = snapshot.Write(m.dir, made.name(), store.Format, func(w *snapshot.Writer) ([]byte, error) {
+		err := m.opts.Store.Snapshot(func(image *store.Image) error {
+			if !m.logged {
 				image.Position = store.Position(j.last.Load())
 			}
 			return errors.Join(ctx.Err(), AddImage(w, image))
@@ -136,40 +136,40 @@ func (k *Keeper) snapshot(ctx context.Context) (made generation, point rollPoint
 			// Else a power cut could leave one shard with half of a record that the log has lost.
 			err = j.sync()
 		}
-		made.reading = k.opts.Clock.Read()
+		made.reading = m.opts.Clock.Read()
 		return made.encode(), err
 	})
 	if err != nil {
 		return made, point, err
 	}
 
-	k.pending = nil
+	m.pending = nil
 	j.follow(made, point.written)
 	if made.sole {
-		k.prune(made)
+		m.prune(made)
 	} else {
-		k.prune(k.newest)
+		m.prune(m.newest)
 	}
 	if point.reset {
 		j.heal()
 	}
-	j.note()
+	j.writeHeader()
 	return made, point, nil
 }
 
 // openLate opens the directory of a server that began with nothing to store.
-func (k *Keeper) openLate() error {
-	if path := k.opts.Settings.Current().Dir; HoldsData(path) {
+func (m *Manager) openLate() error {
+	if path := m.opts.Settings.Current().Dir; HoldsData(path) {
 		return errors.New("another server has put its data in dir since this one started")
 	}
-	return k.openDir()
+	return m.openDir()
 }
 
-func (k *Keeper) roll() (rollPoint, error) {
-	j := k.journal
+func (m *Manager) roll() (rollPoint, error) {
+	j := m.journal
 	failed := j.failed()
-	if k.pending != nil && k.pending.reset == failed {
-		return *k.pending, nil
+	if m.pending != nil && m.pending.reset == failed {
+		return *m.pending, nil
 	}
 	point, roll := rollPoint{reset: failed}, j.log.Roll
 	if failed {
@@ -181,30 +181,30 @@ func (k *Keeper) roll() (rollPoint, error) {
 		_ = j.sync() // lets the journal see whether the log itself has failed
 		return point, err
 	}
-	k.pending = &point
+	m.pending = &point
 	return point, nil
 }
 
 // prune removes the snapshots and the log from before a generation. What it
 // fails to remove only takes up space until the next time.
-func (k *Keeper) prune(oldest generation) {
-	numbers, err := k.dir.List(snapshots)
+func (m *Manager) prune(oldest generation) {
+	numbers, err := m.dir.List(snapshots)
 	if err == nil {
-		err = k.journal.log.Trim(oldest.cursor)
+		err = m.journal.log.Trim(oldest.cursor)
 	}
 	for _, n := range numbers {
 		if err == nil && n < oldest.cursor.Segment {
-			err = k.dir.Remove(snapshots.Name(n))
+			err = m.dir.Remove(snapshots.Name(n))
 		}
 	}
 	if err != nil {
-		k.opts.Logger.Warn("old files could not be removed", "error", err)
+		m.opts.Logger.Warn("old files could not be removed", "error", err)
 	}
 }
 
 // snapshotFits reports whether a snapshot can do without the reserve.
-func (k *Keeper) snapshotFits() (fits bool) {
-	k.journal.withReserve(func(r *reserve, logEnd, _ int64) {
+func (m *Manager) snapshotFits() (fits bool) {
+	m.journal.withReserve(func(r *reserve, logEnd, _ int64) {
 		free, err := r.dir.Free()
 		fits = err != nil || free >= snapshotSize(r.data(logEnd))
 	})
@@ -213,12 +213,12 @@ func (k *Keeper) snapshotFits() (fits bool) {
 
 // regainSpace makes the reserve whole and gets the log room, at the cost of the
 // fallback if need be. The caller holds saving.
-func (k *Keeper) regainSpace() {
-	j := k.journal
-	if (!j.refill() || j.cramped()) && k.dropFallback() {
+func (m *Manager) regainSpace() {
+	j := m.journal
+	if (!j.refill() || j.cramped()) && m.dropFallback() {
 		j.refill()
 	}
-	if k.logged {
+	if m.logged {
 		j.topUp()
 	}
 }
@@ -234,11 +234,11 @@ func hasFallback(dir *disk.Dir, newest generation) bool {
 }
 
 // dropFallback makes room on a full disk, and reports whether there was anything to remove.
-func (k *Keeper) dropFallback() bool {
-	if k.dir == nil || !hasFallback(k.dir, k.newest) {
+func (m *Manager) dropFallback() bool {
+	if m.dir == nil || !hasFallback(m.dir, m.newest) {
 		return false
 	}
-	k.opts.Logger.Warn("the disk is nearly full; removing the older snapshot and its log")
-	k.prune(k.newest)
+	m.opts.Logger.Warn("the disk is nearly full; removing the older snapshot and its log")
+	m.prune(m.newest)
 	return true
 }

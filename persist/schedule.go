@@ -18,7 +18,7 @@ const (
 	maxFallbackRatio = 8
 )
 
-// history is what a Keeper knows of its snapshots.
+// history is what a Manager knows of its snapshots.
 type history struct {
 	newest       generation
 	logStart     int64         // journal.written at newest's cursor
@@ -26,7 +26,7 @@ type history struct {
 	savedChanges uint64        // Store.Changes before the last snapshot began
 	savedMemory  int64         // Memory.Used before or after it, whichever was more
 	unsaved      uint64        // records replayed at the start, which no snapshot holds yet
-	answered     int64         // Keeper.asked before the last snapshot began
+	answered     int64         // Manager.asked before the last snapshot began
 	saves        int
 
 	triedAt  time.Time // when the last attempt ended
@@ -57,87 +57,87 @@ type Status struct {
 }
 
 // Status returns the state of persistence. It never waits for the disk.
-func (k *Keeper) Status() Status {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+func (m *Manager) Status() Status {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	s := Status{
-		Changes: k.opts.Store.Changes() - k.savedChanges + k.unsaved,
-		Saving:  len(k.saving) > 0, Saves: k.saves, SavedAt: k.savedAt.Wall(), Took: k.took,
-		SaveErr: cause(k.saveErr), Failures: k.failures,
-		Scheduled: k.asked.Load() > k.answered, Logged: k.logged, SnapshotSize: k.newest.size,
+		Changes: m.opts.Store.Changes() - m.savedChanges + m.unsaved,
+		Saving:  len(m.saving) > 0, Saves: m.saves, SavedAt: m.savedAt.Wall(), Took: m.took,
+		SaveErr: cause(m.saveErr), Failures: m.failures,
+		Scheduled: m.asked.Load() > m.answered, Logged: m.logged, SnapshotSize: m.newest.size,
 	}
-	if k.dir != nil {
-		s.Stalled = k.dir.Stalled()
+	if m.dir != nil {
+		s.Stalled = m.dir.Stalled()
 	}
-	if k.logged {
-		written, failure, full := k.journal.health()
-		s.LogSize, s.Unlogged, s.LogErr = written-k.logStart, failure != nil, cause(cmp.Or(failure, full))
+	if m.logged {
+		written, failure, full := m.journal.health()
+		s.LogSize, s.Unlogged, s.LogErr = written-m.logStart, failure != nil, cause(cmp.Or(failure, full))
 	}
 	return s
 }
 
-// tend keeps space reserved, and starts a snapshot when one is due.
-func (k *Keeper) tend() {
-	k.tendSpace()
-	if k.due() {
-		_ = k.BackgroundSave() // one that is being made already will do
+// maintain keeps space reserved, and starts a snapshot when one is due.
+func (m *Manager) maintain() {
+	m.maintainSpace()
+	if m.due() {
+		_ = m.BackgroundSave() // one that is being made already will do
 	}
 }
 
-func (k *Keeper) tendSpace() {
-	k.mu.Lock()
-	dir, j, newest := k.dir, k.journal, k.newest
-	k.mu.Unlock()
+func (m *Manager) maintainSpace() {
+	m.mu.Lock()
+	dir, j, newest := m.dir, m.journal, m.newest
+	m.mu.Unlock()
 	if dir == nil {
 		return
 	}
 	whole := j.refill()
-	if k.logged {
+	if m.logged {
 		j.topUp()
 	}
 	if whole && !j.cramped() || !hasFallback(dir, newest) {
 		return
 	}
 	select {
-	case k.saving <- struct{}{}:
-		k.regainSpace()
-		<-k.saving
+	case m.saving <- struct{}{}:
+		m.regainSpace()
+		<-m.saving
 	default: // the snapshot that is being made ends with the same
 	}
 }
 
-func (k *Keeper) due() bool {
-	status := k.Status()
-	k.mu.Lock()
-	h := k.history
-	k.mu.Unlock()
+func (m *Manager) due() bool {
+	status := m.Status()
+	m.mu.Lock()
+	h := m.history
+	m.mu.Unlock()
 	if status.Saving || h.failures > 0 && time.Since(h.triedAt) < time.Duration(min(h.failures, maxRetryTicks))*tick {
 		return false
 	}
-	elapsed := time.Duration(k.opts.Clock.Read().Now - h.savedAt.Now)
-	scheduled := slices.ContainsFunc(k.opts.Settings.Current().Save, func(rule config.SaveRule) bool {
+	elapsed := time.Duration(m.opts.Clock.Read().Now - h.savedAt.Now)
+	scheduled := slices.ContainsFunc(m.opts.Settings.Current().Save, func(rule config.SaveRule) bool {
 		return elapsed >= rule.After && status.Changes >= rule.Changes
 	})
-	return scheduled || status.Scheduled || status.Unlogged || k.logged && k.outgrown(status, h)
+	return scheduled || status.Scheduled || status.Unlogged || m.logged && m.outgrown(status, h)
 }
 
 // outgrown reports whether the files have become large for the data that they hold.
-func (k *Keeper) outgrown(status Status, h history) bool {
+func (m *Manager) outgrown(status Status, h history) bool {
 	logSize := status.LogSize
-	shrunk := h.savedMemory-k.opts.Memory.Used() > max(minStep, h.savedMemory/64)
-	if status.LogErr != nil && (logSize > minStep || shrunk) || k.journal.filledAfter(h.triedAt.Add(-h.took)) {
+	shrunk := h.savedMemory-m.opts.Memory.Used() > max(minStep, h.savedMemory/64)
+	if status.LogErr != nil && (logSize > minStep || shrunk) || m.journal.filledAfter(h.triedAt.Add(-h.took)) {
 		return true // a trimmed log, or a snapshot without the keys that have gone, may be all that the full disk needs
 	}
 	if logSize > max(minLog, 2*h.newest.size) {
 		return true
 	}
-	if h.newest.size > minLog && k.opts.Memory.Used() < h.savedMemory/4 {
+	if h.newest.size > minLog && m.opts.Memory.Used() < h.savedMemory/4 {
 		return true // most of what the snapshot holds has expired or been deleted
 	}
 	if logSize < max(4*minStep, h.newest.size) {
 		return false
 	}
 	// On a small disk, trim while there is still room for the snapshot.
-	free, err := k.dir.Free()
+	free, err := m.dir.Free()
 	return err == nil && logSize > free/2
 }

@@ -129,7 +129,8 @@ func (j *journal) extend(size int64) (err error) {
 		j.step = minStep
 		return err
 	}
-	j.room, j.borrowed, j.full = j.room+n, false, nil
+	j.room += n
+	j.borrowed, j.full = false, nil
 	j.step = min(max(j.written/8, minStep), 2*n, maxStep)
 	return nil
 }
@@ -161,7 +162,7 @@ func (j *journal) borrow(size int64, flush bool) (err error) {
 	}
 	j.room += n
 	j.borrowed = true
-	if j.full == nil { // topUp has to see to it that borrowed ends
+	if j.full == nil { // topUp clears borrowed only while full is set
 		j.markFull(syscall.ENOSPC)
 	}
 	return nil

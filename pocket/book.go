@@ -48,7 +48,7 @@ type Book struct {
 
 type page struct{ owners []Owner }
 
-// Add books c in the pocket of its oldest decrement, if it has one, and notes
+// Add books c in the pocket of its oldest decrement, if it has one, and records
 // the place in c. Remove c before its oldest decrement changes.
 func (b *Book) Add(c Counter, owner Owner) {
 	if c.Len() == 0 {
@@ -96,7 +96,8 @@ func (b *Book) Remove(c Counter, owner Owner) {
 	b.hits.Add(-c.Count())
 	if last == 0 {
 		crowded := b.pages.Len() > b.pockets // else no pocket has a second page
-		if b.pages.Delete(t); !crowded || !b.hasPocket(t.instant()) {
+		b.pages.Delete(t)
+		if !crowded || !b.hasPocket(t.instant()) {
 			b.pockets--
 		}
 	}
@@ -110,7 +111,7 @@ func (b *Book) hasPocket(at int64) (found bool) {
 	return found
 }
 
-// Adjust notes that the count of a counter has changed by n while it stayed booked.
+// Adjust records that the count of a counter has changed by n while it stayed booked.
 func (b *Book) Adjust(n int64) { b.hits.Add(n) }
 
 // Next returns the earliest instant that has a pocket, or math.MaxInt64.

@@ -35,7 +35,8 @@ func (tx *Tx) Join(db int, name []byte, counter bool) *Key {
 		return last
 	}
 	k := tx.newKey(db, name, counter)
-	if k.shard = tx.tryTake(k.shardNumber()); k.shard == nil {
+	k.shard = tx.tryTake(k.shardNumber())
+	if k.shard == nil {
 		tx.declared--
 		return nil
 	}
@@ -66,8 +67,9 @@ func (tx *Tx) lookUpAll() {
 	}
 	table.FindAll(lookups)
 	for i, k := range keys {
-		if k.remember(lookups[i].Found); k.isDue() {
-			k.epoch = 0 // it is settled when its command comes to it
+		k.remember(lookups[i].Found)
+		if k.isDue() {
+			k.epoch = 0 // its command looks it up again, and removes what is due
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (db *database) nextDue() int64 { return min(db.keys.NextSweep(), db.pockets
 func (db *database) find(key *table.Key, now int64) table.Entry {
 	e := db.keys.Find(key)
 	if e.Exists() && isDue(e, now) {
-		e = db.settle(e, key.Hash, now)
+		e = db.expire(e, key.Hash, now)
 		db.report()
 	}
 	return e
@@ -68,7 +68,7 @@ func (db *database) find(key *table.Key, now int64) table.Entry {
 
 func isDue(e table.Entry, now int64) bool { return e.Expired(now) || counterOf(e).Next() <= now }
 
-// isGone reports whether settling would remove the entry.
+// isGone reports whether expire would remove the entry.
 func isGone(e table.Entry, now int64) bool {
 	end := endOf(e)
 	return end != 0 && end <= now
@@ -94,7 +94,8 @@ func counterOf(e table.Entry) pocket.Counter {
 	return e.Bytes()
 }
 
-func (db *database) settle(e table.Entry, hash uint32, now int64) table.Entry {
+// expire removes an entry that is gone, or else leaks the hits that are due from it.
+func (db *database) expire(e table.Entry, hash uint32, now int64) table.Entry {
 	db.count(e, -1)
 	if isGone(e, now) {
 		if e.Expired(now) && !Kind(e.Kind()).isSingle() {
@@ -195,7 +196,7 @@ func (db *database) drainOne(now int64) bool {
 	}
 	for e := range db.keys.WithHash(hash) {
 		if c := counterOf(e); c.Len() > 0 && c.Ticket() == ticket {
-			db.settle(e, hash, now)
+			db.expire(e, hash, now)
 			return true
 		}
 	}

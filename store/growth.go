@@ -33,7 +33,7 @@ func (g *growth) add(k *Key, c *change, was Kind, wasClass class, grown int) {
 		grown = max(grown, k.entry.Size()) // as the census counts it, or makeRoom would see room that the next attempt lacks
 	}
 	switch {
-	case c.op == opHits: // Key.Hit has seen to its room
+	case c.op == opHits: // Key.Hit has already checked that there is room
 	case class.isTicket():
 		g.tickets += grown
 	case class == classCaptcha:

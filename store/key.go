@@ -79,7 +79,7 @@ func (k *Key) is(db int, name []byte, apart bool) bool {
 	return k.db == db && k.id.Apart == apart && string(k.id.Name) == string(name)
 }
 
-// find returns the key's entry, settled, and brings kind and value up to date.
+// find returns the key's entry, less what is due, and brings kind and value up to date.
 func (k *Key) find() table.Entry {
 	if k.epoch != k.tx.epoch {
 		k.lookUp()
@@ -96,13 +96,13 @@ func (k *Key) lookUp() {
 	k.remember(db.keys.Find(&k.id))
 	if k.isDue() {
 		k.tx.epoch++
-		k.remember(db.settle(k.entry, k.id.Hash, now))
+		k.remember(db.expire(k.entry, k.id.Hash, now))
 		k.shard.countExpired(db)
 		db.report()
 	}
 }
 
-// isDue reports whether what the handle remembers has to be settled.
+// isDue reports whether the remembered entry has expired, or has hits to leak.
 func (k *Key) isDue() bool {
 	now := k.tx.millis
 	return k.kind != None && (k.entry.Expired(now) || k.kind.leaks() && pocket.Counter(k.value).Next() <= now)
@@ -131,7 +131,8 @@ func (k *Key) Kind() Kind {
 
 // Get returns a value of the given kind, or nil if the key does not exist.
 func (k *Key) Get(kind Kind) ([]byte, error) {
-	switch k.find(); {
+	k.find()
+	switch {
 	case k.kind == kind || k.kind == None:
 		return k.value, nil
 	case k.kind.public() == kind:
@@ -196,7 +197,8 @@ func (k *Key) Expire(deadline int64) {
 		k.Delete()
 		return
 	}
-	if k.find(); k.kind.isSingle() {
+	k.find()
+	if k.kind.isSingle() {
 		k.Set(k.kind.public(), k.expand(), deadline)
 		return
 	}
@@ -217,7 +219,7 @@ func (k *Key) Rename(to *Key) {
 	if k.Is(to) {
 		return
 	}
-	to.find() // settling it may move what k holds
+	to.find() // expiring the target may move the entry of k
 	moved := wholeValue(k.find())
 	to.write(&moved)
 	k.Delete()

@@ -55,8 +55,8 @@ func (sh *shard) lockSoon() bool {
 	return sh.mu.TryLock() || sh.abandoned.Load() == 0 && sh.lockWithin(patience)
 }
 
-// lockWithin locks the shard, unless that takes longer than the limit. Then its
-// place in the queue is abandoned, and serves for a step of the wheel's work.
+// lockWithin locks the shard, unless that takes longer than the limit. The goroutine
+// left waiting for the lock then reclaims what is due, because wake skips a busy shard.
 func (sh *shard) lockWithin(limit time.Duration) bool {
 	locked, late := make(chan struct{}), make(chan struct{})
 	go func() {

@@ -64,9 +64,9 @@ func (sh *shard) setAlarm(at int64) {
 	sh.store.wheel.Schedule(&sh.timer, time.Duration(sleep)*time.Millisecond)
 }
 
-// noteRemoval has the wheel close a database that has lost its last key. That
+// scheduleClose has the wheel close a database that has lost its last key. That
 // waits a while, since another key often follows.
-func (sh *shard) noteRemoval(db *database) {
+func (sh *shard) scheduleClose(db *database) {
 	const grace = 1000 // milliseconds
 	if db.keys.Len() == 0 {
 		sh.setAlarm(sh.now.Milli() + grace)
@@ -91,7 +91,7 @@ func (sh *shard) wake() {
 	}
 }
 
-func (sh *shard) settle(now clock.Instant) {
+func (sh *shard) expire(now clock.Instant) {
 	for found := true; found; {
 		sh.mu.Lock()
 		found = sh.reclaim(now, true)
@@ -110,7 +110,8 @@ func (sh *shard) reclaim(now clock.Instant, eager bool) (found bool) {
 			continue
 		}
 		found = found || db.reclaim(now.Milli(), eager)
-		if sh.countExpired(db); db.keys.Len() > 0 {
+		sh.countExpired(db)
+		if db.keys.Len() > 0 {
 			next = min(next, db.nextDue())
 		} else {
 			db.close()

@@ -3,7 +3,7 @@ package store
 import "seep/pocket"
 
 // Size is how much a database holds. It includes what has fallen due since
-// the wheel, or [Tx.Settle], last came by.
+// the wheel, or [Tx.Expire], last came by.
 type Size struct {
 	Keys     int
 	Expiring int // keys that have a deadline
@@ -22,9 +22,9 @@ func (tx *Tx) AddSize(total *Size, shard, db int) {
 	}
 }
 
-// Settle removes all that is due from a database's part in a shard that the
+// Expire removes all that is due from a database's part in a shard that the
 // transaction holds.
-func (tx *Tx) Settle(shard, db int) {
+func (tx *Tx) Expire(shard, db int) {
 	sh := &tx.store.shards[shard]
 	for d := sh.databases[db]; d != nil && d.reclaim(tx.millis, true); {
 		sh.countExpired(d)

@@ -88,7 +88,8 @@ func (snap *snapshot) take(sh *shard) {
 	snap.mu.Lock()
 	defer snap.mu.Unlock()
 	image := snap.spare
-	if snap.spare = nil; image == nil {
+	snap.spare = nil
+	if image == nil {
 		image = new(Image)
 	}
 	position, err := sh.store.journal.Commit(sh.now, nil)
@@ -104,7 +105,8 @@ func (snap *snapshot) take(sh *shard) {
 		image.receipts = sh.store.receipts.appendAll(nil)
 	}
 	for n, db := range sh.databases {
-		if image.filled[n] = db != nil; db != nil {
+		image.filled[n] = db != nil
+		if db != nil {
 			db.keys.Freeze(&image.databases[n])
 		}
 	}

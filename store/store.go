@@ -5,12 +5,12 @@
 // that it needs, sees one instant, and either hands all of its effects to the
 // [Journal] or leaves no trace.
 //
-// A key is settled before it is used: what has expired or leaked is removed.
+// Before a key is used, what has expired or leaked is removed from it.
 // The wheel only reclaims the rest, so answers depend on the time alone.
-// Settling is never journaled. Replay repeats it, which works because time
+// Neither is journaled. Replay repeats them, which works because time
 // never runs backward within a shard.
 //
-// A hit goes from [Key.Hit] to Key.write, which notes the effect and its
+// A hit goes from [Key.Hit] to Key.write, which records the effect and its
 // inverse, and applies the change to the shard's database. Replay and undo
 // apply changes in the same way.
 package store
@@ -86,20 +86,20 @@ func New(o Options) *Store {
 	return s
 }
 
-// Start settles what is due and readies the store for transactions. From now
+// Start removes what is due and readies the store for transactions. From now
 // on the wheel reclaims what expires or leaks. The journal may be nil.
 func (s *Store) Start(journal Journal, wheel *timerwheel.Wheel) {
 	if journal != nil {
 		s.journal = journal
 	}
 	s.wheel = wheel
-	s.Settle(s.clock.Read().Now)
+	s.Expire(s.clock.Read().Now)
 }
 
-// Settle removes all that has expired or leaked by now, a shard at a time.
-func (s *Store) Settle(now clock.Instant) {
+// Expire removes all that has expired or leaked by now, a shard at a time.
+func (s *Store) Expire(now clock.Instant) {
 	for i := range s.shards {
-		s.shards[i].settle(now)
+		s.shards[i].expire(now)
 	}
 }
 

@@ -72,7 +72,7 @@ func (f *fixture) run(body func(tx *Tx, keys []*Key) error, names ...string) err
 	return err
 }
 
-// content describes every key of a store as it is now, without settling any,
+// content describes every key of a store as it is now, without expiring any,
 // and checks the invariants of counters and pockets.
 func (f *fixture) content(s *Store) map[string]string {
 	f.t.Helper()
@@ -423,7 +423,7 @@ func FuzzApplyKeepsTheInvariants(f *testing.F) {
 		s := newFixture(t)
 		if s.Apply(s.Now().Now, effects, nil) == nil {
 			s.content(s.Store)
-			s.Settle(s.Now().Now + clock.Instant(time.Hour))
+			s.Expire(s.Now().Now + clock.Instant(time.Hour))
 			s.content(s.Store)
 		}
 	})

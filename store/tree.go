@@ -19,7 +19,8 @@ func (c change) pieces() iter.Seq[*change] {
 	return func(yield func(*change) bool) {
 		piece := new(change)
 		for index, packed := range c.tree.Pieces(pieceSize) {
-			if *piece = (change{op: opReplaceRun, x: int64(index), data: packed}); index == 0 {
+			*piece = change{op: opReplaceRun, x: int64(index), data: packed}
+			if index == 0 {
 				*piece = change{op: opPutTree, kind: c.kind, x: c.x, data: packed}
 			}
 			if !yield(piece) {

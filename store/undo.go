@@ -101,7 +101,7 @@ func (tx *Tx) rollBack(to savepoint) {
 		if step.grew && e.Exists() {
 			db.pack(e) // a value that kept the room it was refused would use it the next time
 		}
-		sh.noteRemoval(db)
+		sh.scheduleClose(db)
 		db.report()
 	}
 	tx.effects, tx.writes = tx.effects[:to.effects], to.writes

@@ -5,7 +5,7 @@ import (
 	"seep/store/table"
 )
 
-// write is how every key changes: it notes the effect and how to take it
+// write is how every key changes: it records the effect and how to take it
 // back, and applies it.
 func (k *Key) write(c *change) {
 	tx, sh := k.tx, k.shard
@@ -70,7 +70,7 @@ func (k *Key) reshape(c *change) int {
 	if k.kind.leaks() {
 		sh.setAlarm(pocket.Counter(k.value).Next())
 	} else if k.kind == None {
-		sh.noteRemoval(db)
+		sh.scheduleClose(db)
 	}
 	return grown
 }

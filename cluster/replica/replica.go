@@ -2,7 +2,7 @@
 // under Raft.
 //
 // While the node follows, the store changes only by committed entries, and
-// settles only by the instants in them. While it leads, clients change the
+// expires keys only by the instants in them. While it leads, clients change the
 // store at once and a [Journal] turns that into entries, so the store is ahead
 // of what is committed. There are two ways back: Drain, if the journal then
 // gets to commit everything, and otherwise Restore.
@@ -85,7 +85,7 @@ func (r *Replica) applyBatch(data []byte, changes *uint64) error {
 		return r.store.Apply(at, effects, nil)
 	})
 	if r.latest = max(r.latest, latest); err == nil && floor != 0 {
-		r.store.Settle(floor)
+		r.store.Expire(floor)
 	}
 	return err
 }
@@ -113,10 +113,10 @@ func (r *Replica) LogTime() {
 // that is Drained, they are exactly what the group has committed.
 func (r *Replica) Drain() {
 	j := r.journal
-	var settled clock.Instant
-	r.store, settled = r.store.Detach()
-	// The next leader must not write to a key that has been settled away here.
-	j.mark(max(settled, r.store.Now().Now), func() { j.closed, r.latest = true, j.latest })
+	var expired clock.Instant
+	r.store, expired = r.store.Detach()
+	// The next leader must not write to a key that has expired here.
+	j.mark(max(expired, r.store.Now().Now), func() { j.closed, r.latest = true, j.latest })
 	r.journal = nil
 }
 

@@ -38,7 +38,7 @@ type Data struct {
 	Members  Members // nil on a lone node
 }
 
-// Disk keeps the data safe. [persist.Keeper] describes the methods.
+// Disk keeps the data safe. [persist.Manager] describes the methods.
 type Disk interface {
 	Save() error
 	BackgroundSave() error

@@ -75,7 +75,7 @@ func dbSize(c *exec.Call) error {
 	for shard := range store.Shards {
 		before := size
 		err := c.InShard(shard, func() {
-			c.Tx.Settle(shard, c.DB())
+			c.Tx.Expire(shard, c.DB())
 			size = before // it may run again
 			c.Tx.AddSize(&size, shard, c.DB())
 		})

@@ -10,7 +10,7 @@ import (
 
 // lone is the data of a node on its own.
 type lone struct {
-	*persist.Keeper
+	*persist.Manager
 	store *store.Store
 }
 
@@ -18,21 +18,21 @@ type lone struct {
 func (n *Node) openLone(o Options, data *admin.Data) error {
 	settings, storeClock := o.Settings.Current(), clock.New(o.Clock)
 	keys := store.New(store.Options{Clock: storeClock, Memory: n.commands.Memory})
-	keeper, err := persist.Open(persist.Options{
+	manager, err := persist.Open(persist.Options{
 		Settings: o.Settings, Store: keys, Memory: n.commands.Memory, Clock: storeClock, Logger: o.Logger, Hook: o.DiskHook,
 	})
 	if err != nil {
 		keys.Close()
 		return err
 	}
-	keys.Start(keeper.Journal(), n.Wheel)
-	keeper.Start()
-	n.data, data.Disk = lone{keeper, keys}, keeper
+	keys.Start(manager.Journal(), n.Wheel)
+	manager.Start()
+	n.data, data.Disk = lone{manager, keys}, manager
 	data.Topology = &cluster.Lone{Store: keys, Host: settings.ClusterAnnounceIP, Port: settings.ClusterAnnouncePort, ListenPort: settings.Port}
 	return nil
 }
 
 func (l lone) Close(final persist.Final) error {
 	defer l.store.Close()
-	return l.Keeper.Close(final)
+	return l.Manager.Close(final)
 }

@@ -56,7 +56,7 @@ type Node struct {
 	final   persist.Final // as SHUTDOWN chose
 }
 
-// data is the keys of a node and what keeps them safe. [persist.Keeper] describes the methods.
+// data is the keys of a node and what keeps them safe. [persist.Manager] describes the methods.
 type data interface {
 	PrepareClose(persist.Final) error
 	Close(persist.Final) error

@@ -39,7 +39,7 @@ type watchdog struct {
 	workers sync.WaitGroup
 }
 
-// begin notes the start of an operation, and returns the argument for end.
+// begin records the start of an operation, and returns the argument for end.
 func (w *watchdog) begin(op Op, name string) uint64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -140,7 +140,8 @@ func (m *mapping) read(id chunkID) ([]byte, error) {
 	if !ok || h.chunkID != id || h.sum != checksum(m.buf[chunkOverhead:]) {
 		return nil, m.dir.Damaged(m.name, "chunk %d of part %d is damaged or missing", id.index, id.part)
 	}
-	if m.touched += len(m.buf); m.touched >= remapSize {
+	m.touched += len(m.buf)
+	if m.touched >= remapSize {
 		return m.buf[chunkOverhead:], m.close()
 	}
 	return m.buf[chunkOverhead:], nil

@@ -193,7 +193,7 @@ func (l *Log) syncHead(h head) error {
 	return l.headFile.Sync()
 }
 
-// fail notes err, unless it is nil, as the reason not to trust the active segment.
+// fail keeps err, unless it is nil, as the reason not to trust the active segment.
 func (l *Log) fail(err error) error {
 	if err != nil {
 		l.mu.Lock()

@@ -87,7 +87,8 @@ func (r *reader) next() bool {
 }
 
 func (r *reader) readScore(form uint64) bool {
-	if r.repeated = form == repeatedScore; r.repeated || form == wholeScore {
+	r.repeated = form == repeatedScore
+	if r.repeated || form == wholeScore {
 		n, ok := r.uvarint()
 		r.score = float64(int64(n))
 		return ok && n <= maxWhole

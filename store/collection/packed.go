@@ -115,7 +115,8 @@ func (p Packed) backward(from, to int, yield func(Element) bool) {
 		starts = append(starts, r.start)
 	}
 	for _, r.end = range slices.Backward(starts) {
-		if r.next(); !yield(r.element()) {
+		r.next()
+		if !yield(r.element()) {
 			return
 		}
 	}

@@ -43,7 +43,8 @@ func (b *box) splice(offset, cut int, insert []byte) {
 		return
 	}
 	before := cap(b.bytes)
-	if b.bytes = slices.Replace(b.bytes, offset, offset+cut, insert...); cap(b.bytes) != before {
+	b.bytes = slices.Replace(b.bytes, offset, offset+cut, insert...)
+	if cap(b.bytes) != before {
 		b.allocated = cap(b.bytes)
 	}
 }
@@ -71,7 +72,8 @@ func (bs *boxes) at(number []byte) *box { return &bs.all[binary.NativeEndian.Uin
 
 func (bs *boxes) remove(number []byte) {
 	*bs.at(number) = box{}
-	if bs.vacant = append(bs.vacant, binary.NativeEndian.Uint32(number)); len(bs.vacant) == len(bs.all) {
+	bs.vacant = append(bs.vacant, binary.NativeEndian.Uint32(number))
+	if len(bs.vacant) == len(bs.all) {
 		bs.all, bs.vacant = nil, nil
 	}
 }

@@ -83,7 +83,8 @@ func (e Entry) SetDeadline(deadline int64) {
 	if e.cell.deadline != 0 {
 		t.expiring--
 	}
-	if e.cell.deadline = deadline; deadline != 0 {
+	e.cell.deadline = deadline
+	if deadline != 0 {
 		t.expiring++
 		s.soonest = min(s.soonest, deadline)
 		t.soonest = min(t.soonest, s.nextSweep())
@@ -96,7 +97,7 @@ const (
 	usedMask  = 1<<24 - 1
 )
 
-// Touch notes that the entry was used at the given millisecond.
+// Touch records that the entry was used at the given millisecond.
 func (e Entry) Touch(now int64) {
 	e.cell.usedHigh, e.cell.usedLow = uint8(now>>usedShift>>16), uint16(now>>usedShift)
 }

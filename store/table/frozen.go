@@ -26,7 +26,8 @@ func (t *Table) Freeze(f *Frozen) {
 	f.table.boxes.all = slices.Clone(t.boxes.all)
 	for i := range f.table.boxes.all {
 		b := &f.table.boxes.all[i]
-		if b.bytes = bytes.Clone(b.bytes); b.object != nil {
+		b.bytes = bytes.Clone(b.bytes)
+		if b.object != nil {
 			b.object = b.object.Clone()
 		}
 	}

@@ -35,7 +35,8 @@ func FindAll(lookups []Lookup) {
 	}
 	for i := range lookups {
 		l := &lookups[i]
-		if l.Found.table = l.Table; l.Found.Exists() && !l.Found.is(l.Key) {
+		l.Found.table = l.Table
+		if l.Found.Exists() && !l.Found.is(l.Key) {
 			l.Found = l.Table.Find(l.Key)
 		}
 	}

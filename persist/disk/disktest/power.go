@@ -40,7 +40,7 @@ func NewPower(t testing.TB, path string, seed uint64) *Power {
 	return p
 }
 
-// Hook is a disk.Hook that notes what each sync makes durable.
+// Hook is a disk.Hook that records what each sync makes durable.
 func (p *Power) Hook(op disk.Op, name string) error {
 	if op == disk.OpSync {
 		node := p.list()[name]

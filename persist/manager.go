@@ -26,7 +26,7 @@ import (
 // tick paces the background work. Only tests change it.
 var tick = time.Second
 
-// Options are the parts that a Keeper works with.
+// Options are the parts that a Manager works with.
 type Options struct {
 	Settings *config.Live
 	Store    *store.Store // passive and empty
@@ -36,8 +36,8 @@ type Options struct {
 	Hook     disk.Hook // nil outside tests
 }
 
-// Keeper keeps one store in one directory. Its methods are safe for concurrent use.
-type Keeper struct {
+// Manager keeps one store in one directory. Its methods are safe for concurrent use.
+type Manager struct {
 	opts   Options
 	logged bool // appendonly, which is fixed at start
 
@@ -58,31 +58,31 @@ type Keeper struct {
 }
 
 // Journal returns the journal for the store, which is nil when appendonly is no.
-func (k *Keeper) Journal() store.Journal {
-	if !k.logged {
+func (m *Manager) Journal() store.Journal {
+	if !m.logged {
 		return nil
 	}
-	return k.journal
+	return m.journal
 }
 
 // Start begins the background work: syncs, reservations and snapshots.
-func (k *Keeper) Start() {
-	if k.logged {
-		follow := func(s *config.Settings) { k.journal.always.Store(s.AppendFsync == "always") }
-		k.opts.Settings.OnChange(follow)
-		follow(k.opts.Settings.Current())
+func (m *Manager) Start() {
+	if m.logged {
+		follow := func(s *config.Settings) { m.journal.always.Store(s.AppendFsync == "always") }
+		m.opts.Settings.OnChange(follow)
+		follow(m.opts.Settings.Current())
 	}
-	k.work.Go(func() { k.every(nil, k.syncLog) })
-	k.work.Go(func() { k.every(k.nudges, k.tend) })
+	m.work.Go(func() { m.every(nil, m.syncLog) })
+	m.work.Go(func() { m.every(m.nudges, m.maintain) })
 }
 
 // every calls f at each tick, and whenever early yields, until Close.
-func (k *Keeper) every(early <-chan struct{}, f func()) {
+func (m *Manager) every(early <-chan struct{}, f func()) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
 		select {
-		case <-k.ctx.Done():
+		case <-m.ctx.Done():
 			return
 		case <-ticker.C:
 		case <-early:
@@ -91,26 +91,26 @@ func (k *Keeper) every(early <-chan struct{}, f func()) {
 	}
 }
 
-func (k *Keeper) nudge() {
+func (m *Manager) nudge() {
 	select {
-	case k.nudges <- struct{}{}:
+	case m.nudges <- struct{}{}:
 	default:
 	}
 }
 
 // syncLog has a goroutine to itself because a sync can take seconds. The journal
 // keeps and reports its own failures.
-func (k *Keeper) syncLog() {
-	k.mu.Lock()
-	j := k.journal
-	k.mu.Unlock()
+func (m *Manager) syncLog() {
+	m.mu.Lock()
+	j := m.journal
+	m.mu.Unlock()
 	if j == nil {
 		return
 	}
 	if j.clockStepped() {
-		j.note()
+		j.writeHeader()
 	}
-	if k.opts.Settings.Current().AppendFsync == "no" {
+	if m.opts.Settings.Current().AppendFsync == "no" {
 		_ = j.flush()
 	} else {
 		_ = j.sync()
@@ -129,37 +129,37 @@ const (
 
 // PrepareClose makes the last snapshot ahead of Close if its failure would lose
 // changes or was asked to be known, so that the server can choose to go on.
-func (k *Keeper) PrepareClose(final Final) error {
-	status := k.Status()
-	if final == SaveAlways || k.wantsFinal(final) && (!k.logged || status.Unlogged) {
-		return k.Save()
+func (m *Manager) PrepareClose(final Final) error {
+	status := m.Status()
+	if final == SaveAlways || m.wantsFinal(final) && (!m.logged || status.Unlogged) {
+		return m.Save()
 	}
 	return nil
 }
 
 // Close makes the last snapshot, closes the log and unlocks the directory. No
 // client may write any more. It fails if changes that should be on disk may not be.
-func (k *Keeper) Close(final Final) error {
-	k.stop()
-	k.work.Wait()
-	k.saving <- struct{}{} // for good
+func (m *Manager) Close(final Final) error {
+	m.stop()
+	m.work.Wait()
+	m.saving <- struct{}{} // for good
 	var err error
-	if k.wantsFinal(final) {
-		err = k.save(context.Background())
+	if m.wantsFinal(final) {
+		err = m.save(context.Background())
 	}
-	if k.dir == nil {
+	if m.dir == nil {
 		return err
 	}
-	k.journal.note()
-	logErr := errors.Join(k.journal.flush(), k.journal.log.Close())
-	if k.logged && logErr == nil {
+	m.journal.writeHeader()
+	logErr := errors.Join(m.journal.flush(), m.journal.log.Close())
+	if m.logged && logErr == nil {
 		err = nil // the log has it all
 	}
-	return errors.Join(err, logErr, k.dir.Close())
+	return errors.Join(err, logErr, m.dir.Close())
 }
 
-func (k *Keeper) wantsFinal(final Final) bool {
-	status := k.Status()
-	configured := k.logged || len(k.opts.Settings.Current().Save) > 0
+func (m *Manager) wantsFinal(final Final) bool {
+	status := m.Status()
+	configured := m.logged || len(m.opts.Settings.Current().Save) > 0
 	return (final == SaveAlways || final == SaveIfConfigured && configured) && (status.Changes > 0 || status.Unlogged)
 }

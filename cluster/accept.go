@@ -19,7 +19,8 @@ const (
 	purposeRoster     = "roster"   // likewise
 	purposeLink       = "link"
 	purposeSnapshot   = "snapshot"
-	purposeRelay      = "relay" // requests from its plain port
+	purposeRelay      = "relay"  // requests from its plain port
+	purposeDetour     = "detour" // to have its bytes piped to a third member
 )
 
 func (c *Cluster) hello(purpose string, to roster.ID) transport.Hello {
@@ -34,7 +35,8 @@ func (c *Cluster) hello(purpose string, to roster.ID) transport.Hello {
 const maxUnauthenticated = 16
 
 func (c *Cluster) accept(l net.Listener) {
-	for unauthenticated := make(chan struct{}, maxUnauthenticated); ; {
+	unauthenticated := make(chan struct{}, maxUnauthenticated)
+	for {
 		conn, err := l.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
@@ -70,18 +72,29 @@ func (c *Cluster) admit(hello transport.Hello) (talk func(*transport.Conn) error
 	case purposeRoster:
 		return c.hearRoster, nil // from any build, or an older one could not learn of its removal
 	}
-	var p *peer
 	err = errStopped
-	c.ask(func() { p, err = c.recognize(hello) })
-	switch {
-	case err != nil:
+	c.ask(func() { talk, err = c.admitMember(hello) })
+	return talk, err
+}
+
+// admitMember is the loop's part of admit.
+func (c *Cluster) admitMember(hello transport.Hello) (talk func(*transport.Conn) error, err error) {
+	p, err := c.recognize(hello)
+	if err != nil {
 		return nil, err
-	case hello.Purpose == purposeLink:
-		return func(conn *transport.Conn) error { return p.listen(conn, max(hello.Reads, firstFormat)) }, nil
-	case hello.Purpose == purposeSnapshot:
+	}
+	if hello.Via != 0 {
+		c.opts.Logger.Debug("a node connects through another", "node", p.id, "through", roster.ID(hello.Via), "purpose", hello.Purpose)
+	}
+	switch hello.Purpose {
+	case purposeLink:
+		return p.admitLink(max(hello.Reads, firstFormat)), nil
+	case purposeSnapshot:
 		return p.receiveSnapshot, nil
-	case hello.Purpose == purposeRelay:
+	case purposeRelay:
 		return c.relay.admit()
+	case purposeDetour:
+		return p.pipeTo(roster.ID(hello.Target))
 	}
 	return nil, fmt.Errorf("%q is nothing that this version of Seep does", hello.Purpose)
 }
@@ -104,7 +117,8 @@ func (c *Cluster) recognize(hello transport.Hello) (*peer, error) {
 func (p *peer) agreeOnFormat(hello transport.Hello) error {
 	c := p.cluster
 	refusal := c.checkReader(hello.Reads)
-	wasOutdated := p.outdated.Swap(refusal != nil)
+	wasOutdated := p.outdated
+	p.outdated = refusal != nil
 	if refusal == nil {
 		return c.raiseFormat(hello.Writes)
 	}

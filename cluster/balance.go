@@ -10,28 +10,45 @@ import (
 	"seep/cluster/roster"
 )
 
-// balance hands a group over to the first node in its succession that is fit to
-// lead it. Leadership only ever moves toward the front of that list, so nodes
-// that disagree on who is up cannot pass it back and forth.
+// balance hands a group over if another node should lead it.
 func (g *group) balance() {
 	c := g.cluster
-	if c.leaving {
+	heir := g.heir()
+	urgent := c.leaving || heir != 0 && c.health.disk.pace == paceSlow
+	if urgent {
 		g.interruptSave()
 	}
 	// The next leader would have to make a learner's snapshot again.
-	if !g.configStable() || g.saving() || g.teaches() && !c.leaving {
+	if heir == 0 || !g.configStable() || g.saving() || g.teaches() && !urgent {
 		return
 	}
+	g.handOver(heir)
+}
+
+// heir returns the first node in the group's succession that is fit to lead it,
+// or 0 if this node should go on. Leadership moves only toward the front of that
+// list, or from a slow or full disk to one that is not. So nodes that disagree on who is up
+// cannot pass it back and forth, nor can nodes whose disks are all slow.
+func (g *group) heir() (lastResort roster.ID) {
+	c := g.cluster
+	mustGo := c.leaving || c.tooFullToLead(c.id, g.number)
 	for _, id := range g.succession() {
-		if id == c.id && !c.leaving && !c.tooFullToLead(id, g.number) {
-			return
+		if id == c.id && !mustGo && c.health.disk.pace != paceSlow {
+			return 0
 		}
 		// One that has just come back may be about to go again.
-		if p := c.peers[id]; p.welcomes(g.number) && (c.leaving || p.upFor() >= electionTicks) && g.keepsUp(id) {
-			g.handOver(id)
-			return
+		p := c.peers[id]
+		if !p.welcomes(g.number) || !c.leaving && p.upFor() < electionTicks || !g.keepsUp(id) {
+			continue
+		}
+		if p.report.Pace == pacePrompt {
+			return id
+		}
+		if mustGo && lastResort == 0 {
+			lastResort = id
 		}
 	}
+	return lastResort
 }
 
 // keepsUp reports whether a member's log is at most a tick behind, and
@@ -52,7 +69,8 @@ func (c *Cluster) Leave() {
 	for busy := true; busy && time.Now().Before(deadline) && c.pause(c.tickInterval()/10); {
 		c.ask(func() {
 			c.changed = c.changed || !c.leaving
-			c.leaving, busy = true, false
+			c.leaving = true
+			busy = false
 			for _, g := range c.groups {
 				g.balance()
 				heir := slices.ContainsFunc(g.succession(), func(id roster.ID) bool { return c.peers[id].welcomes(g.number) })

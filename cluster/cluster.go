@@ -97,6 +97,7 @@ type Cluster struct {
 	writer   writer
 	saver    saver
 	room     room
+	health   health
 	counters Counters
 }
 

@@ -64,16 +64,16 @@ func (c *Cluster) memberFormats() (members []memberFormat) {
 	return members
 }
 
-// formatReadBy returns the newest format that a member reads, or 0 if it is
-// down. What it said before does not count: it may be down to go back to an older build.
+// formatReadBy returns the newest format that a member reads, or 0 if it is not
+// heard. What it said before does not count: it may be down to go back to an older build.
 func (c *Cluster) formatReadBy(id roster.ID) int {
 	if id == c.id {
 		return store.Format
 	}
-	if !c.isUp(id) {
-		return 0
+	if p := c.peers[id]; p != nil && p.heard {
+		return p.reads
 	}
-	return c.peers[id].reads
+	return 0
 }
 
 // proposeFormat has the roster record a newer format that every member reads.
@@ -105,7 +105,7 @@ func (c *Cluster) raiseFormat(format int) error {
 	}
 	for _, p := range c.peers {
 		if p.reads < format {
-			p.setUp(false) // it went back to an older build just as the format rose
+			p.fallSilent() // it went back to an older build just as the format rose
 		}
 	}
 	c.identity.Store(&self)

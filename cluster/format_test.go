@@ -220,7 +220,7 @@ func TestMemberThatIsDownHoldsTheFormatBack(t *testing.T) {
 
 func TestEachWriteToAPeerNamesAnyFormatAfterTheFirst(t *testing.T) {
 	c := &Cluster{}
-	p := &peer{cluster: c, link: transport.NewLink()}
+	p := &peer{cluster: c, outdated: true} // so that its ticks dial nothing
 	frame := func(payload ...byte) []byte {
 		return transport.AppendFrame(nil, func(b []byte) []byte { return append(b, payload...) })
 	}

@@ -130,5 +130,6 @@ func (c *Cluster) tick() {
 		c.amendRoster()
 		c.finishRemovals()
 	}
+	c.checkHealth()
 	c.scheduleSave()
 }

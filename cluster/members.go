@@ -24,7 +24,8 @@ func (c *Cluster) readRoster(encoded []byte) error {
 	if err := c.raiseFormat(r.Format); err != nil || known {
 		return err
 	}
-	c.roster, c.changed = r, true
+	c.roster = r
+	c.changed = true
 	for _, member := range r.Members {
 		if member.ID == c.id {
 			continue
@@ -32,9 +33,7 @@ func (c *Cluster) readRoster(encoded []byte) error {
 		if c.peers[member.ID] == nil {
 			c.peers[member.ID] = &peer{cluster: c, id: member.ID}
 		}
-		if p := c.peers[member.ID]; p.bus != member.Bus() {
-			p.connect(member.Bus())
-		}
+		c.peers[member.ID].locate(member)
 	}
 	return nil
 }
@@ -44,7 +43,7 @@ func (c *Cluster) forgetPeers() {
 	for id, p := range c.peers {
 		if _, ok := c.roster.Member(id); !ok {
 			p.hangUp()
-			p.setUp(false)
+			p.fallSilent()
 			delete(c.peers, id)
 			c.opts.Logger.Info("a node has been removed", "node", id)
 		}
@@ -108,17 +107,30 @@ func (c *Cluster) proposeRoster(next *roster.Roster) {
 	}
 }
 
-// amendRoster records the new ports and announced addresses of nodes that were
-// started with other settings.
+// amendRoster records the new ports and addresses of nodes that were started with other settings.
 func (c *Cluster) amendRoster() {
+	reports, seemedMoved := c.reports(), c.health.moving
+	c.health.moving = 0
 	for i, member := range c.roster.Members {
 		announced := c.announced
 		if p := c.peers[member.ID]; p != nil {
 			announced = p.report.Announced
 		}
-		if announced != member.Announced && announced != (roster.Announced{}) {
+		if announced == (roster.Announced{}) {
+			continue
+		}
+		amended := member
+		amended.Announced = announced
+		if c.health.moving == 0 && c.hasMoved(member.ID, reports) {
+			// It has to last from one look to the next: the old host may only be slow to answer.
+			c.health.moving = member.ID
+			if seemedMoved == member.ID {
+				amended = member.MovedTo(announced)
+			}
+		}
+		if amended != member {
 			next := c.roster.Next()
-			next.Members[i].Announced = announced
+			next.Members[i] = amended
 			c.proposeRoster(next)
 			return
 		}

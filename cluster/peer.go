@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
-	"sync/atomic"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
@@ -14,65 +12,32 @@ import (
 )
 
 // peer is another node, as the loop knows it. Each of two nodes dials the
-// other, and sends on the connection that it dialled.
+// other, and sends on the connection that it dialled (link.go).
+//
+// A peer is up while frames flow both ways: this node hears it and has a link
+// to it, and it does not report that it fails to hear this node.
 type peer struct {
 	cluster *Cluster
 	id      roster.ID
-	bus     string
-	link    *transport.Link
-	hangUp  context.CancelFunc
-	frames  []byte // to send at the end of this turn of the loop
-	format  int    // that frames has announced
+	links
+	frames []byte // to send at the end of this turn of the loop
+	format int    // that frames has announced
 
-	// outdated is set while its build is refused. It would hang up on every link, so none is dialled.
-	outdated atomic.Bool
+	outdated bool // its build is refused; it would hang up on every link, so none is dialled
+	reads    int  // the newest format that it reads, as it said when it last dialled
 
-	inbound *transport.Conn // the newest connection that it has dialled
-	reads   int             // the newest format that it reads, as it said then
-	up      bool
-	since   int // the tick at which up last changed
-	heard   int // the tick of its last frame
-	report  report
-}
+	inbound    int  // open links that it has dialled
+	heard      bool // a frame has come from it within an election timeout
+	heardSince int  // the tick at which that began
+	lastFrame  int  // the tick
+	report     report
 
-// connect starts dialling a peer at an address, in place of any that it had.
-func (p *peer) connect(bus string) {
-	c := p.cluster
-	if p.hangUp != nil {
-		p.hangUp()
-	}
-	ctx, hangUp := context.WithCancel(c.ctx)
-	link, hello := transport.NewLink(), c.hello(purposeLink, p.id)
-	p.bus, p.link, p.hangUp = bus, link, hangUp
-	c.running.Go(func() {
-		for told := (complaints{}); ctx.Err() == nil; c.pause(c.tickInterval()) {
-			if p.outdated.Load() {
-				continue
-			}
-			err := c.network.Dial(ctx, bus, hello, func(conn *transport.Conn) error {
-				clear(told)
-				return link.Pump(conn, func() { c.post(c.report) })
-			})
-			if _, refused := errors.AsType[transport.Refusal](err); refused {
-				c.swapRosters(bus)
-			}
-			if ctx.Err() == nil && told.isNew(err) {
-				c.opts.Logger.Warn("cannot reach a node; will keep trying", "node", p.id, "address", bus, "error", err)
-			}
-		}
-	})
-}
-
-// complaints keeps a failure that repeats from filling the log.
-type complaints map[string]bool
-
-// isNew goes by the root cause alone, since repeats differ in details such as ports.
-func (told complaints) isNew(err error) bool {
-	text := err.Error()
-	cause := text[strings.LastIndexByte(text, ':')+1:]
-	known := told[cause]
-	told[cause] = true
-	return !known
+	up    bool
+	since int // the tick at which up last changed
+	// contact is for connections that should not outlast the link's path. It is
+	// done once the peer is down, or is reached in another way.
+	contact    context.Context
+	endContact context.CancelFunc
 }
 
 // queue adds a frame to those for the peer. Each write announces its format,
@@ -86,8 +51,12 @@ func (p *peer) queue(fill func([]byte) []byte) {
 	p.frames = transport.AppendFrame(p.frames, fill)
 }
 
+// send drops the message if the peer's answer would not be heard. The heartbeats
+// of a leader that is deaf would keep its followers from electing another.
 func (p *peer) send(group int, m *pb.Message) {
-	p.queue(func(b []byte) []byte { return appendRaft(b, group, m) })
+	if p.heard {
+		p.queue(func(b []byte) []byte { return appendRaft(b, group, m) })
+	}
 }
 
 // flush sends all that has gathered in one write. Raft makes up for what is lost.
@@ -96,40 +65,55 @@ func (p *peer) flush() {
 	if len(p.frames) == 0 {
 		return
 	}
-	if !p.cluster.stalled() && !p.link.Send(p.frames) {
+	if !p.cluster.stalled() && (p.link == nil || !p.link.Send(p.frames)) {
 		for _, g := range p.cluster.groups {
 			g.raft.ReportUnreachable(uint64(p.id))
 		}
 	}
 	p.format = 0
-	if p.frames = p.frames[:0]; cap(p.frames) > keptBytes {
+	p.frames = p.frames[:0]
+	if cap(p.frames) > keptBytes {
 		p.frames = nil
 	}
 }
 
 func (p *peer) tick() {
 	p.queue(func(b []byte) []byte { return b })
-	if p.cluster.ticks-p.heard > electionTicks {
-		p.setUp(false)
+	if p.cluster.ticks-p.lastFrame > electionTicks {
+		p.fallSilent()
+	}
+	p.maintainLink()
+}
+
+// admitLink returns the function that listens to a link that the peer has dialled.
+// The link counts from now on, since the peer may hang up its old one as soon as it is admitted.
+func (p *peer) admitLink(reads int) (talk func(*transport.Conn) error) {
+	c := p.cluster
+	p.inbound++
+	p.reads = reads
+	c.reroute = true
+	return func(conn *transport.Conn) error {
+		defer c.post(func() {
+			p.inbound--
+			if p.inbound == 0 {
+				p.fallSilent()
+			}
+		})
+		return p.listen(conn, reads)
 	}
 }
 
 // listen passes on what a peer's link sends. Reads is the newest format that the peer reads.
 func (p *peer) listen(conn *transport.Conn, reads int) error {
 	c := p.cluster
-	c.post(func() { p.inbound, p.reads, c.reroute = conn, reads, true })
-	defer c.post(func() {
-		if p.inbound == conn {
-			p.setUp(false)
-		}
-	})
 	var messages []message
 	return conn.Receive(func(frame []byte, more bool) error {
 		m, err := decodeMessage(frame, p.id, c.id)
 		if err != nil || m.raft.GetType() == pb.MsgSnap {
 			return errors.Join(errMalformed, err)
 		}
-		if messages = append(messages, m); !more {
+		messages = append(messages, m)
+		if !more {
 			together := messages
 			messages = nil
 			c.post(func() {
@@ -147,7 +131,9 @@ func (p *peer) listen(conn *transport.Conn, reads int) error {
 // receive handles the messages that came together on a connection.
 func (p *peer) receive(messages []message) {
 	c := p.cluster
-	p.heard = c.ticks
+	p.lastFrame = c.ticks
+	wasHeard := p.heard
+	p.heard = true
 	for _, m := range messages {
 		if m.format != 0 {
 			if c.raiseFormat(m.format) != nil {
@@ -159,23 +145,54 @@ func (p *peer) receive(messages []message) {
 			g.receive(p, m)
 		}
 	}
-	p.setUp(true)
+	if !wasHeard {
+		c.changed = true
+		// A dial from the time when it was gone may hang for long yet.
+		p.cancelAttempts(fallbackTicks)
+		p.heardSince = c.ticks
+		p.maintainLink()
+	}
+	p.judge()
 }
 
-func (p *peer) setUp(up bool) {
+// fallSilent notes that the peer is no longer heard, and so that what it has said is out of date.
+func (p *peer) fallSilent() {
+	if p.heard {
+		p.heard = false
+		p.report.Leads = nil
+		p.cluster.changed = true
+		p.judge()
+	}
+}
+
+// judge works out whether the peer is up, and acts on a change.
+func (p *peer) judge() {
 	c := p.cluster
+	up := p.heard && p.link != nil && !slices.Contains(p.report.Unheard, c.id)
 	if up == p.up {
 		return
 	}
-	p.up, p.since, c.changed = up, c.ticks, true
+	p.up = up
+	p.since = c.ticks
+	c.changed = true
 	if up {
 		c.opts.Logger.Info("a node is up", "node", p.id, "address", p.bus)
+		p.renewContact()
 	} else {
-		c.opts.Logger.Warn("a node is down", "node", p.id, "address", p.bus)
+		c.opts.Logger.Warn("a node is down", "node", p.id, "address", p.bus, "why", p.whyDown())
+		p.endContact()
+		p.loseProgress()
 	}
 	for _, g := range c.groups {
 		g.peerChanged(p)
 	}
+}
+
+func (p *peer) renewContact() {
+	if p.endContact != nil {
+		p.endContact()
+	}
+	p.contact, p.endContact = context.WithCancel(p.cluster.ctx)
 }
 
 func (p *peer) upFor() int { return p.cluster.ticks - p.since }

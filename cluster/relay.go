@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -136,38 +135,39 @@ func (r *Relay) caller(node string) *transport.Caller {
 	return caller
 }
 
-// dial runs a connection until it fails, or its node is down or no member.
+// dial runs a connection until it fails or falls silent, or its node is down,
+// is reached in another way or is no member.
 func (r *Relay) dial(node string, caller *transport.Caller) error {
 	c := r.cluster
-	type target struct {
-		bus   string
-		hello transport.Hello
-	}
-	found := make(chan target, 1)
+	var (
+		contact context.Context
+		bus     string
+		hello   transport.Hello
+	)
 	c.ask(func() {
 		for id, p := range c.peers {
 			if id.Long() == node && p.up {
-				found <- target{p.bus, c.hello(purposeRelay, id)}
+				contact, bus = p.contact, p.bus
+				hello = c.hello(purposeRelay, id)
 			}
 		}
 	})
-	if len(found) == 0 {
+	if contact == nil {
 		return errors.New("it is down")
 	}
-	ctx, hangUp := context.WithCancel(c.ctx)
+	ctx, hangUp := context.WithCancel(contact)
 	defer hangUp()
-	go func() {
-		defer hangUp()
-		isUp := func(n slot.Node) bool { return n.ID == node && !n.Down }
-		for v := c.view.Load(); ctx.Err() == nil && slices.ContainsFunc(v.slots.Nodes, isUp); v = c.view.Load() {
-			select {
-			case <-v.stale:
-			case <-ctx.Done():
-			}
+	unanswered := time.AfterFunc(c.timeout, hangUp)
+	defer unanswered.Stop()
+	return c.network.Dial(ctx, bus, hello, func(conn *transport.Conn) error {
+		if !unanswered.Stop() {
+			return context.DeadlineExceeded
 		}
-	}()
-	to := <-found
-	return c.network.Dial(ctx, to.bus, to.hello, caller.Run)
+		if hello.Writes >= detourFormat {
+			caller.Watch(c.timeout)
+		}
+		return caller.Run(conn)
+	})
 }
 
 // Require implements proxy.Network.

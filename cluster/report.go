@@ -22,6 +22,7 @@ type report struct {
 	Behind    []int   `json:",omitempty"` // groups in which it has much to apply
 	Leads     []claim `json:",omitempty"`
 	Room      *room   `json:",omitempty"` // on its disk
+	fitness
 
 	Version uint64          // of its roster
 	Roster  json.RawMessage `json:",omitempty"` // if the peer may have an older one
@@ -40,11 +41,15 @@ func (c claim) includes(id roster.ID) bool {
 	return slices.ContainsFunc(c.Replicas, func(r ReplicaStatus) bool { return r.Node == id })
 }
 
+func (c claim) hasVoter(id roster.ID) bool {
+	return slices.ContainsFunc(c.Replicas, func(r ReplicaStatus) bool { return r.Node == id && !r.Learner })
+}
+
 func (c *Cluster) report() {
 	if c.roster == nil {
 		return
 	}
-	r := report{Announced: c.announced, Leaving: c.leaving, Room: &c.room, Version: c.roster.Version}
+	r := report{Announced: c.announced, Leaving: c.leaving, Room: &c.room, fitness: c.fitness(), Version: c.roster.Version}
 	for _, g := range c.groups {
 		if g.isEmpty() || g.applied < max(g.log.BaseIndex(), g.lastConfig) || g.restores > 0 || g.log.Bytes(g.applied, g.log.State.Commit) > behindBytes {
 			r.Behind = append(r.Behind, g.number)
@@ -53,7 +58,8 @@ func (c *Cluster) report() {
 			continue
 		}
 		claim := g.claim()
-		if r.Leads = append(r.Leads, claim); claim.Now != 0 {
+		r.Leads = append(r.Leads, claim)
+		if claim.Now != 0 {
 			g.keepTime(claim.Term, claim.Now)
 		}
 	}
@@ -90,7 +96,8 @@ func (p *peer) takeReport(r *report) {
 	c := p.cluster
 	sameLeadership := func(a, b claim) bool { return a.Group == b.Group && a.Term == b.Term }
 	c.reroute = c.reroute || !slices.EqualFunc(p.report.Leads, r.Leads, sameLeadership)
-	if p.report = *r; r.Roster != nil {
+	p.report = *r
+	if r.Roster != nil {
 		_ = c.readRoster(r.Roster) // Raft will bring one that can be read
 	}
 	for _, claim := range r.Leads {
@@ -121,6 +128,9 @@ func (c *Cluster) leaderOf(number int) (leader roster.ID, latest claim) {
 	// Raft knows better than a report, on a node that the leader is sure to talk to.
 	if g.leader != leader || leader == 0 {
 		latest = claim{Group: number, Term: g.log.State.Term, Commit: g.log.State.Commit}
+	}
+	if !c.isUp(g.leader) {
+		return 0, latest // its heartbeats may arrive, but no request would get there
 	}
 	return g.leader, latest
 }

@@ -15,15 +15,17 @@ const (
 	Founding State = "founding" // not all nodes in cluster-peers have answered yet
 	Joining  State = "joining"  // the node at cluster-join has yet to admit this one
 	Down     State = "down"     // some slots have no leader
-	Degraded State = "degraded" // all slots are served, but a node is down
+	Degraded State = "degraded" // all slots are served, but Problems names something
 	OK       State = "ok"
 )
 
 // Status is the cluster as one node sees it. What it says of groups that other
 // nodes lead is up to one election timeout old.
 type Status struct {
-	State    State
-	Waiting  string `json:",omitempty"` // what the founding or joining waits for
+	State   State
+	Waiting string `json:",omitempty"` // what the founding or joining waits for
+	// Problems has a sentence for each thing that is amiss with a node or a link.
+	Problems []string `json:",omitempty"`
 	Cluster  string
 	Self     roster.ID
 	Version  uint64 // of the roster
@@ -42,12 +44,17 @@ type Status struct {
 type NodeStatus struct {
 	ID       roster.ID
 	Address  string // for clients
-	Up       bool
-	Leaving  bool // it is about to stop
-	Removing bool // its groups are moving to others
-	Reads    int  // the newest format that it reads; 0 if it is down
-	Leads    int  // groups
-	Replicas int  // groups that are placed on it
+	Up       bool   // frames flow both ways between it and the node that answers
+	Leaving  bool   // it is about to stop
+	Removing bool   // its groups are moving to others
+	Reads    int    // the newest format that it reads; 0 if it is down
+	Leads    int    // groups
+	Replicas int    // groups that are placed on it
+
+	CatchingUp bool `json:",omitempty"` // it has been away, and lacks some of what was committed meanwhile
+	SlowDisk   bool `json:",omitempty"`
+	Moved      bool `json:",omitempty"` // the roster has yet to record its new address
+	Detoured   bool `json:",omitempty"` // it reaches some member only through another
 }
 
 // GroupStatus describes a group.
@@ -75,6 +82,47 @@ type Counters struct {
 
 	LogDiskBytes   int64 // now
 	LogMemoryBytes int64 // now
+}
+
+// Conditions returns a few words for each way in which the node is not simply up.
+func (n NodeStatus) Conditions() (words []string) {
+	for _, condition := range []struct {
+		holds bool
+		words string
+	}{
+		{!n.Up, "down"}, {n.Leaving, "leaving"}, {n.CatchingUp, "catching up"}, {n.SlowDisk, "slow disk"},
+		{n.Moved, "new address"}, {n.Detoured, "on a detour"},
+	} {
+		if condition.holds {
+			words = append(words, condition.words)
+		}
+	}
+	return words
+}
+
+// Unready returns why the node that answers should get no clients, as one of a
+// few fixed phrases, or "" if it would serve them.
+func (s Status) Unready() string {
+	var self NodeStatus
+	if i := slices.IndexFunc(s.Nodes, func(n NodeStatus) bool { return n.ID == s.Self }); i >= 0 {
+		self = s.Nodes[i]
+	}
+	switch {
+	case s.State == Founding:
+		return "founding the cluster"
+	case s.State == Joining:
+		return "joining the cluster"
+	case self.Leaving:
+		return "shutting down"
+	case s.State == Down:
+		return "no majority"
+	case self.CatchingUp:
+		return "catching up"
+	case self.Moved:
+		return "announcing a new address"
+	default:
+		return ""
+	}
 }
 
 // Status returns the state of the cluster.
@@ -106,6 +154,9 @@ func (c *Cluster) status() Status {
 	}
 	for number := range c.roster.Groups() {
 		leader, latest := c.leaderOf(number)
+		if leader == c.id && !c.hasMajority(latest) {
+			leader = 0
+		}
 		first, last := c.roster.Slots(number)
 		s.Groups = append(s.Groups, GroupStatus{number, first, last, leader, latest.Term, latest.Commit, latest.Replicas})
 		if leader == 0 {
@@ -129,9 +180,12 @@ func (c *Cluster) status() Status {
 				node.Replicas++
 			}
 		}
-		if s.Nodes = append(s.Nodes, node); !node.Up && s.State == OK {
-			s.State = Degraded
-		}
+		s.Nodes = append(s.Nodes, node)
+	}
+	c.trackProgress()
+	c.judgeNodes(&s)
+	if s.State == OK && s.Problems != nil {
+		s.State = Degraded
 	}
 	return s
 }

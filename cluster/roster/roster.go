@@ -47,7 +47,7 @@ func (id *ID) UnmarshalText(text []byte) error {
 // Member is a node of the cluster.
 type Member struct {
 	ID   ID
-	Host string // as in cluster-peers, or as the node gave it when it joined
+	Host string // as in cluster-peers, or as the node gave it when it joined or moved
 	Port int
 	Announced
 	Removing bool `json:",omitempty"` // it stays until its groups have moved
@@ -73,6 +73,13 @@ func (m Member) Address() string {
 
 // Bus returns where other nodes reach the node.
 func (m Member) Bus() string { return net.JoinHostPort(m.Host, strconv.Itoa(m.BusPort)) }
+
+// MovedTo returns the member as it would be if other nodes too had to use the host that it announces.
+func (m Member) MovedTo(a Announced) Member {
+	m.Host = cmp.Or(a.ClientHost, m.Host)
+	m.Announced = a
+	return m
+}
 
 // Roster is the shape of a cluster.
 type Roster struct {
@@ -186,9 +193,9 @@ func Decode(encoded []byte) (*Roster, error) {
 		return nil, fmt.Errorf("the roster has %d groups", r.Groups())
 	}
 	for _, row := range r.Placement {
-		stranger := func(id ID) bool { _, ok := r.Member(id); return !ok || id == 0 }
-		if len(row) == 0 || slices.ContainsFunc(row, stranger) || len(slices.Compact(slices.Sorted(slices.Values(row)))) < len(row) {
-			return nil, errors.New("the roster places a group on no node, on a stranger or twice on one node")
+		unknown := func(id ID) bool { _, ok := r.Member(id); return !ok || id == 0 }
+		if len(row) == 0 || slices.ContainsFunc(row, unknown) || len(slices.Compact(slices.Sorted(slices.Values(row)))) < len(row) {
+			return nil, errors.New("the roster places a group on no node, on one that is no member, or twice on one node")
 		}
 	}
 	return r, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // goodbye is the number of a message by which the answering end says that
@@ -15,7 +16,9 @@ var errGoodbye = errors.New("the other node is stopping")
 
 // Caller makes calls over one connection. It is safe for concurrent use.
 type Caller struct {
-	out outbox
+	out      outbox
+	patience time.Duration // 0 unless it is watched
+	called   chan struct{} // wakes the watch
 
 	mu     sync.Mutex
 	calls  map[uint64]chan []byte // nil once it has ended
@@ -24,7 +27,9 @@ type Caller struct {
 }
 
 // NewCaller returns a caller that holds its calls until Run or End.
-func NewCaller() *Caller { return &Caller{out: newOutbox(), calls: make(map[uint64]chan []byte)} }
+func NewCaller() *Caller {
+	return &Caller{out: newOutbox(), called: make(chan struct{}, 1), calls: make(map[uint64]chan []byte)}
+}
 
 // Send queues a copy of a message. Await returns the answer, or else nothing
 // and whether the other end may have acted on the message.
@@ -38,6 +43,7 @@ func (c *Caller) Send(message []byte) (await func() (answer []byte, sent bool)) 
 	c.last++
 	c.calls[c.last] = answered
 	c.out.put(c.last, message)
+	notify(c.called)
 	return func() ([]byte, bool) {
 		answer, ok := <-answered
 		return answer, ok || c.unsure
@@ -47,6 +53,26 @@ func (c *Caller) Send(message []byte) (await func() (answer []byte, sent bool)) 
 // Run carries the calls over conn until that fails. Call it at most once, and then End.
 func (c *Caller) Run(conn *Conn) error {
 	c.unsure = true
+	if c.patience == 0 {
+		return c.converse(conn)
+	}
+	ended, silent := make(chan struct{}), make(chan bool)
+	go func() {
+		defer close(silent)
+		if c.watch(conn, ended) {
+			conn.Close()
+			silent <- true
+		}
+	}()
+	err := c.converse(conn)
+	close(ended)
+	if <-silent {
+		return errSilent
+	}
+	return err
+}
+
+func (c *Caller) converse(conn *Conn) error {
 	return conn.converse(&c.out, func(call uint64, answer []byte) error {
 		if call == goodbye {
 			c.unsure = false

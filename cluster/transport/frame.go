@@ -15,6 +15,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -47,6 +48,8 @@ type Conn struct {
 	conn    net.Conn
 	in      *bufio.Reader
 	payload []byte
+
+	responses atomic.Uint64 // pieces and pongs that have arrived
 }
 
 func newConn(conn net.Conn, timeout time.Duration) *Conn {

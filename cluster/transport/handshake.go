@@ -14,6 +14,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -44,6 +45,9 @@ type Hello struct {
 	// Reads is the newest format that the node reads, and Writes the one that it
 	// uses now. A build that knows only format 1 sends neither.
 	Reads, Writes int `json:",omitempty"`
+	// Target is the node to which the receiver is asked to pipe a [Detour], and
+	// Via the node that pipes this connection. Either is 0 if there is none.
+	Target, Via uint64 `json:",omitempty"`
 }
 
 // Network is how a node reaches the others.
@@ -52,6 +56,8 @@ type Network struct {
 	TLS     *tls.Config // nil for plain text
 	Timeout time.Duration
 	Dialer  Dialer // nil for the machine's own network
+
+	detours sync.Map // *Detour, by the address that it leads to
 }
 
 // Dialer opens connections, as a [net.Dialer] does.
@@ -62,28 +68,33 @@ type Dialer interface {
 // Connect opens a bare connection, under TLS if the network has it. The
 // connection ends when ctx is done or hangUp is called.
 func (n *Network) Connect(ctx context.Context, address string) (conn net.Conn, hangUp func(), err error) {
-	dialling, cancel := context.WithTimeout(ctx, n.Timeout)
-	defer cancel()
-	raw, err := cmp.Or[Dialer](n.Dialer, new(net.Dialer)).DialContext(dialling, "tcp", address)
+	raw, err := n.open(ctx, address)
 	if err != nil {
 		return nil, nil, err
 	}
 	forget := context.AfterFunc(ctx, func() { raw.Close() })
-	if conn = raw; n.TLS != nil {
-		conn = tls.Client(raw, n.TLS)
-	}
-	_ = raw.SetDeadline(time.Now().Add(n.Timeout)) // fails only if it is closed, and then so does all else
-	return conn, func() { forget(); raw.Close() }, nil
+	return n.secure(raw), func() { forget(); raw.Close() }, nil
 }
 
-// Dial connects to a node's cluster port and, if the node accepts the hello,
-// calls talk. The connection ends when talk returns or ctx is done.
-func (n *Network) Dial(ctx context.Context, address string, hello Hello, talk func(*Conn) error) error {
-	conn, hangUp, err := n.Connect(ctx, address)
-	if err != nil {
-		return err
+func (n *Network) open(ctx context.Context, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, n.Timeout)
+	defer cancel()
+	return cmp.Or[Dialer](n.Dialer, new(net.Dialer)).DialContext(ctx, "tcp", address)
+}
+
+// secure bounds the first exchanges on a connection that this node has dialled,
+// and puts it under TLS if the network has that.
+func (n *Network) secure(conn net.Conn) net.Conn {
+	_ = conn.SetDeadline(time.Now().Add(n.Timeout)) // fails only if it is closed, and then so does all else
+	if n.TLS == nil {
+		return conn
 	}
-	defer hangUp()
+	return tls.Client(conn, n.TLS)
+}
+
+// introduce authenticates a connection that this node has dialled and, if the
+// other node accepts the hello, calls talk.
+func (n *Network) introduce(conn net.Conn, hello Hello, talk func(*Conn) error) error {
 	if err := n.authenticate(conn, true); err != nil {
 		return err
 	}
@@ -98,7 +109,7 @@ func (n *Network) Dial(ctx context.Context, address string, hello Hello, talk fu
 }
 
 // Accept is the other side of Dial. Admit returns the function that talks to
-// the node, or the reason not to.
+// the node, which is then sure to be called, or the reason not to.
 func (n *Network) Accept(conn net.Conn, admit func(Hello) (talk func(*Conn) error, err error)) error {
 	if remote, ok := conn.RemoteAddr().(*net.TCPAddr); ok && !remote.IP.IsLoopback() && n.Secret() == "" {
 		return errNoSecret
@@ -118,14 +129,18 @@ func (n *Network) Accept(conn net.Conn, admit func(Hello) (talk func(*Conn) erro
 		return err
 	}
 	talk, refusal := admit(hello)
-	if err := errors.Join(refusal, c.WriteVerdict(refusal)); err != nil {
-		return err
+	err := c.WriteVerdict(refusal)
+	if refusal != nil {
+		return errors.Join(refusal, err)
+	}
+	if err != nil {
+		c.Close() // so that talk fails at once
 	}
 	return talk(c)
 }
 
 // authenticate has each end prove that it knows the secret, without sending
-// it. The dialler goes first, so a stranger who connects learns nothing that
+// it. The dialler goes first, so whoever else connects learns nothing that
 // could be used to guess it.
 func (n *Network) authenticate(conn net.Conn, dialler bool) error {
 	mine := append([]byte(magic), make([]byte, nonceSize)...)

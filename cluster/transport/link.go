@@ -31,10 +31,7 @@ func (l *Link) Send(frames []byte) bool {
 		return false
 	}
 	l.queue = append(l.queue, frames...)
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	notify(l.wake)
 	return true
 }
 

@@ -31,10 +31,18 @@ func (c *Conn) converse(out *outbox, take func(call uint64, message []byte) erro
 			return err
 		case len(frame) == 0:
 			continue
+		case len(frame) == 1 && frame[0] == ping:
+			out.signal(pong)
+			continue
+		case len(frame) == 1 && frame[0] == pong:
+			c.responses.Add(1)
+			continue
 		case len(frame) < pieceHeader:
 			return errors.New("a frame is too short for a call")
 		}
-		if message = append(message, frame[pieceHeader:]...); frame[pieceHeader-1] != 0 {
+		c.responses.Add(1)
+		message = append(message, frame[pieceHeader:]...)
+		if frame[pieceHeader-1] != 0 {
 			continue
 		}
 		if err := take(binary.LittleEndian.Uint64(frame), message); err != nil {
@@ -47,7 +55,8 @@ func (c *Conn) converse(out *outbox, take func(call uint64, message []byte) erro
 // outbox gathers messages so that those of many calls go in one write. Each
 // call adds one and then waits, which bounds it.
 type outbox struct {
-	wake chan struct{}
+	wake  chan struct{}
+	pings bool // a ping follows each piece but the last, so that a long message is seen to advance
 
 	mu     sync.Mutex
 	frames []byte
@@ -60,17 +69,18 @@ func (o *outbox) put(call uint64, message []byte) {
 	defer o.mu.Unlock()
 	for more := byte(1); more != 0; {
 		piece := message[:min(len(message), maxPiece)]
-		if message = message[len(piece):]; len(message) == 0 {
+		message = message[len(piece):]
+		if len(message) == 0 {
 			more = 0
 		}
 		o.frames = AppendFrame(o.frames, func(b []byte) []byte {
 			return append(append(binary.LittleEndian.AppendUint64(b, call), more), piece...)
 		})
+		if more != 0 && o.pings {
+			o.frames = appendSignal(o.frames, ping)
+		}
 	}
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
+	notify(o.wake)
 }
 
 // pump writes until it is told to end. If a write fails it closes the connection.
@@ -91,7 +101,8 @@ func (o *outbox) pump(c *Conn, ended <-chan struct{}) {
 			o.mu.Lock()
 			frames, o.frames = o.frames, frames[:0]
 			o.mu.Unlock()
-			if err = c.send(frames); cap(frames) > keptBytes {
+			err = c.send(frames)
+			if cap(frames) > keptBytes {
 				frames = nil
 			}
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"seep/cluster"
 	"seep/internal/config"
 	"seep/internal/node"
 )
@@ -28,10 +30,13 @@ func health(args []string, out io.Writer) error {
 		return err
 	}
 	server.ReadTimeout = answerTimeout
-	info, err := ask(server, "INFO", "persistence")
+	info, err := ask(server, "INFO", "persistence", "cluster")
 	switch {
 	case err == nil:
 		err = troubleIn(info)
+		if err == nil {
+			err = troubleInCluster(server, info)
+		}
 	case redis.IsAuthError(err): // CONFIG SET may have changed the password, and the probe needs none
 		state, unasked := askProbe(*s)
 		if unasked != nil {
@@ -68,6 +73,25 @@ func troubleIn(info string) error {
 	default:
 		return nil
 	}
+}
+
+// troubleInCluster returns why a node of a cluster is not ready, or nil. Info has the server's INFO cluster.
+func troubleInCluster(server *redis.Options, info string) error {
+	if !strings.Contains(info, "cluster_enabled:1") {
+		return nil
+	}
+	encoded, err := ask(server, "CLUSTER", "STATUS")
+	if err != nil {
+		return err
+	}
+	var status cluster.Status
+	if err := json.Unmarshal([]byte(encoded), &status); err != nil {
+		return err
+	}
+	if reason := status.Unready(); reason != "" {
+		return fmt.Errorf("it is not ready: %s", reason)
+	}
+	return nil
 }
 
 // askProbe returns what /readyz says.

@@ -116,3 +116,20 @@ func TestHealthFailsWhileTheDataLoads(t *testing.T) {
 	finish()
 	s.await(secret, 0, "")
 }
+
+func TestHealthFailsWithoutAMajority(t *testing.T) {
+	t.Parallel()
+	a, b := newTroubled(t, ""), newTroubled(t, "")
+	start := func(s *troubled) {
+		if err := s.TryRestart("--cluster-peers", a.Addr+","+b.Addr, "--cluster-groups", "1", "--cluster-port", oracle.FreePort(t)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	start(a)
+	a.await(secret, 1, "it is not ready: founding the cluster")
+	start(b)
+	a.await(secret, 0, "")
+	b.Stop()
+	a.await(secret, 1, "it is not ready: no majority")
+	a.await("outdated", 1, `/readyz says "no majority"`)
+}

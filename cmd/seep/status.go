@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -64,18 +66,16 @@ func describeCluster(s cluster.Status) string {
 		return "none"
 	}
 	text := fmt.Appendf(nil, "cluster %s is %s, as %s sees it\n", s.Cluster, s.State, address(s.Self))
+	for _, problem := range s.Problems {
+		text = fmt.Appendln(text, " ", problem)
+	}
 	text = fmt.Appendln(text, describeFormat(s))
 	if s.Moving > 0 {
 		text = fmt.Appendln(text, describeProgress(s))
 	}
 	text = append(text, "\nNODE\tADDRESS\tSTATE\tLEADS\tHOLDS\n"...)
 	for _, n := range s.Nodes {
-		state := "up"
-		if n.Leaving {
-			state = "leaving"
-		} else if !n.Up {
-			state = "down"
-		}
+		state := cmp.Or(strings.Join(n.Conditions(), ", "), "up")
 		if n.Removing {
 			state += ", being removed"
 		}
@@ -85,10 +85,16 @@ func describeCluster(s cluster.Status) string {
 	for _, g := range s.Groups {
 		var followers []string
 		for _, r := range g.Replicas {
+			// What a node that is down lacks says nothing of when it will have it.
+			lag := strconv.FormatUint(r.Lag, 10)
+			if slices.ContainsFunc(s.Nodes, func(n cluster.NodeStatus) bool { return n.ID == r.Node && !n.Up }) {
+				lag = "down"
+			}
 			if r.Learner {
-				followers = append(followers, fmt.Sprintf("%s (%d, learner)", address(r.Node), r.Lag))
-			} else if r.Node != g.Leader {
-				followers = append(followers, fmt.Sprintf("%s (%d)", address(r.Node), r.Lag))
+				lag += ", learner"
+			}
+			if r.Node != g.Leader {
+				followers = append(followers, fmt.Sprintf("%s (%s)", address(r.Node), lag))
 			}
 		}
 		slices.Sort(followers)

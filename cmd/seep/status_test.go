@@ -35,5 +35,5 @@ func TestClusterStatus(t *testing.T) {
 		t.Errorf("without the password: %v", err)
 	}
 	b.Stop()
-	shows(false, `(?s)is down.*`+b.Addr+` +down +0 +2\n.*0-8191 +none`)
+	shows(false, `(?s)is down.*`+b.Addr+` is down: nothing is heard from it\n.*`+b.Addr+` +down +0 +2\n.*0-8191 +none`)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // state says whether a node can serve clients, or why not. Anyone may read it,
-// so it is one of a few fixed phrases.
+// so it is one of a few fixed phrases: these, and those of [cluster.Status.Unready].
 type state string
 
 const (
@@ -19,9 +19,6 @@ const (
 	stopping   state = "shutting down"
 	logFailing state = "the log cannot be written"
 	stalled    state = "the disk does not answer"
-	founding   state = "founding the cluster"
-	joining    state = "joining the cluster"
-	noMajority state = "no majority"
 )
 
 // condition is a node's state, and what that was judged by.
@@ -59,14 +56,8 @@ func (c condition) judge() state {
 		return stalled
 	case c.persistence.LogErr != nil:
 		return logFailing
-	case c.cluster == nil:
-		return ready
-	case c.cluster.State == cluster.Founding:
-		return founding
-	case c.cluster.State == cluster.Joining:
-		return joining
-	case c.cluster.State == cluster.Down:
-		return noMajority
+	case c.cluster != nil && c.cluster.Unready() != "":
+		return state(c.cluster.Unready())
 	default:
 		return ready
 	}

@@ -125,3 +125,18 @@ func TestFailedStartLeavesNoPortOpen(t *testing.T) {
 	n.Restart()
 	n.want("/readyz", http.StatusOK, "ready")
 }
+
+func TestReadyAcrossABrokenLink(t *testing.T) {
+	t.Parallel()
+	c, sites := prepareCluster(t, "--cluster-groups", "3", "--cluster-election-timeout", "500")
+	c.Start()
+	c.Cut(c.Nodes[0], c.Nodes[1])
+	detoured := `seep_cluster_member_detoured{address="` + c.Nodes[0].Addr + `",id="` + c.Nodes[0].ID().String() + `"}`
+	for _, site := range sites {
+		clustertest.Await(t, "the metrics to tell of the detour", func() bool {
+			samples := site.metrics()
+			return samples[detoured] == 1 && samples[`seep_cluster_state{state="degraded"}`] == 1
+		})
+		site.awaitState(http.StatusOK, "ready")
+	}
+}

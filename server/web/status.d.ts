@@ -76,6 +76,7 @@ export interface Persistence {
 export interface Cluster {
   State: string;
   Waiting?: string;
+  Problems?: string[];
   Self: string;
   Moving: number;
   Nodes: Member[] | null;
@@ -88,6 +89,10 @@ export interface Member {
   Up: boolean;
   Leaving: boolean;
   Removing: boolean;
+  CatchingUp?: boolean;
+  SlowDisk?: boolean;
+  Moved?: boolean;
+  Detoured?: boolean;
   Leads: number;
   Replicas: number;
 }

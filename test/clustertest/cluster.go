@@ -154,13 +154,16 @@ func (c *Cluster) Settle() {
 
 // Settled reports whether a node sees that many nodes up and, if those are all, the groups in place and leadership even.
 func Settled(status cluster.Status, running int) bool {
+	if slices.ContainsFunc(status.Nodes, func(n cluster.NodeStatus) bool { return n.CatchingUp || n.Moved || n.Detoured }) {
+		return false
+	}
 	up, least, most := 0, len(status.Groups), 0
 	for _, n := range status.Nodes {
 		if n.Up {
 			up, least, most = up+1, min(least, n.Leads), max(most, n.Leads)
 		}
 	}
-	return up == running && (status.State == cluster.Degraded || status.State == cluster.OK && status.Moving == 0 && most-least <= 1)
+	return up == running && (status.State == cluster.Degraded && up < len(status.Nodes) || status.State == cluster.OK && status.Moving == 0 && most-least <= 1)
 }
 
 // Client returns a cluster client that follows redirections. Like every

@@ -13,10 +13,14 @@ import (
 	"seep/internal/clock"
 	"seep/internal/config"
 	"seep/internal/node"
+	"seep/persist/disk"
 )
 
 // skewVariable tells the test binary to be a node, and how wrong its wall clock is.
 const skewVariable = "CLUSTERTEST_SKEW"
+
+// delayVariable names the file in which a test says how much longer the syncs of a node take.
+const delayVariable = "CLUSTERTEST_DELAY"
 
 // Main is the TestMain of a package that starts clusters. A node is the test
 // binary run again, so it needs no build, takes part in -race, and can be given
@@ -49,7 +53,7 @@ func serve(skewText string) error {
 	signalled := make(chan os.Signal, 1)
 	signal.Notify(signalled, syscall.SIGTERM)
 	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: settings.LogLevel}))
-	n, err := node.Start(node.Options{Settings: config.NewLive(settings), Clock: skewed(skew), Logger: logger, Version: "test"})
+	n, err := node.Start(node.Options{Settings: config.NewLive(settings), Clock: skewed(skew), Logger: logger, Version: "test", DiskHook: delaySync})
 	if err != nil {
 		return err
 	}
@@ -58,6 +62,16 @@ func serve(skewText string) error {
 	case <-n.ShutdownAsked():
 	}
 	return n.Stop()
+}
+
+func delaySync(op disk.Op, _ string) error {
+	if op != disk.OpSync {
+		return nil
+	}
+	text, _ := os.ReadFile(os.Getenv(delayVariable)) // there is none until a test asks for a delay
+	delay, _ := time.ParseDuration(string(text))
+	time.Sleep(delay)
+	return nil
 }
 
 type skewed time.Duration

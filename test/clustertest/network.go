@@ -2,8 +2,9 @@ package clustertest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"fmt"
+	"encoding/json"
 	"io"
 	"net"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"time"
 
 	"seep/cluster/roster"
-	"seep/test/oracle"
+	"seep/cluster/transport"
 )
 
 // network is a proxy before each node's cluster port. Clients do not pass through it.
@@ -21,18 +22,41 @@ type network struct {
 	cuts []cut
 }
 
-type cut struct {
-	from roster.ID
-	to   *Node
+// cut reports whether it holds up a connection.
+type cut func(connection) bool
+
+// connection is what a proxy knows of one that it carries.
+type connection struct {
+	to     *Node
+	opened time.Time
+	hello  transport.Hello // zero until it has been sent
+}
+
+func (w *network) add(c cut) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.cuts = append(w.cuts, c)
 }
 
 // Cut holds up what one node sends another, until Heal. The other direction
 // still works. As on a real network, no connection is closed, and what was held
 // up may arrive late. It cannot see into TLS.
 func (c *Cluster) Cut(from, to *Node) {
-	c.network.mu.Lock()
-	defer c.network.mu.Unlock()
-	c.network.cuts = append(c.network.cuts, cut{from.ID(), to})
+	sender := from.ID()
+	c.network.add(func(conn connection) bool {
+		return conn.to == to && roster.ID(cmp.Or(conn.hello.Via, conn.hello.From)) == sender
+	})
+}
+
+// CutPurpose is Cut for all connections with a purpose, such as "snapshot".
+func (c *Cluster) CutPurpose(purpose string) {
+	c.network.add(func(conn connection) bool { return conn.hello.Purpose == purpose })
+}
+
+// CutOpen is CutPurpose for the connections that are open now. Later ones work.
+func (c *Cluster) CutOpen(purpose string) {
+	now := time.Now()
+	c.network.add(func(conn connection) bool { return conn.hello.Purpose == purpose && conn.opened.Before(now) })
 }
 
 // Isolate cuts a node off from all others, in both directions.
@@ -50,12 +74,11 @@ func (c *Cluster) Heal() {
 	c.network.cuts = nil
 }
 
-// proxy starts the proxy before a node, and returns its port.
-func (w *network) proxy(t testing.TB, to *Node) string {
-	port := oracle.FreePort(t)
-	l, err := net.Listen("tcp", net.JoinHostPort(host, port))
+// proxy starts the proxy before a node's cluster port, which is at bus.
+func (w *network) proxy(t testing.TB, to *Node, address, bus string) (net.Listener, error) {
+	l, err := net.Listen("tcp", address)
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
 	context.AfterFunc(t.Context(), func() { l.Close() })
 	go func() {
@@ -64,21 +87,21 @@ func (w *network) proxy(t testing.TB, to *Node) string {
 			if err != nil {
 				return
 			}
-			go w.relay(t.Context(), conn, to)
+			go w.relay(t.Context(), conn, connection{to: to, opened: time.Now()}, bus)
 		}
 	}()
-	return port
+	return l, nil
 }
 
-func (w *network) relay(ctx context.Context, dialler net.Conn, to *Node) {
+func (w *network) relay(ctx context.Context, dialler net.Conn, conn connection, bus string) {
 	defer dialler.Close()
-	listener, err := net.Dial("tcp", to.bus)
+	listener, err := net.Dial("tcp", bus)
 	if err != nil {
 		return
 	}
 	defer listener.Close()
 	go func() {
-		_, _ = io.Copy(dialler, listener) // only receipts and verdicts go this way
+		_, _ = io.Copy(dialler, listener) // only answers go this way
 		dialler.Close()
 	}()
 	// The dialler names itself in its hello, which comes right after the handshake.
@@ -87,7 +110,10 @@ func (w *network) relay(ctx context.Context, dialler net.Conn, to *Node) {
 	for buf := make([]byte, 64<<10); ; {
 		n, readErr := dialler.Read(buf)
 		opening = append(opening, buf[:min(n, helloEnd-len(opening))]...)
-		for w.isCut(opening, to) && ctx.Err() == nil {
+		if conn.hello.Purpose == "" {
+			conn.hello = helloIn(opening)
+		}
+		for w.isCut(conn) && ctx.Err() == nil {
 			time.Sleep(10 * time.Millisecond)
 		}
 		if _, err := listener.Write(buf[:n]); err != nil || readErr != nil {
@@ -96,10 +122,16 @@ func (w *network) relay(ctx context.Context, dialler net.Conn, to *Node) {
 	}
 }
 
-func (w *network) isCut(opening []byte, to *Node) bool {
+// helloIn returns the first hello in the opening of a connection, or the zero value.
+func helloIn(opening []byte) (hello transport.Hello) {
+	if start := bytes.Index(opening, []byte(`{"Purpose"`)); start >= 0 {
+		_ = json.NewDecoder(bytes.NewReader(opening[start:])).Decode(&hello) // the rest may be yet to come
+	}
+	return hello
+}
+
+func (w *network) isCut(conn connection) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.ContainsFunc(w.cuts, func(c cut) bool {
-		return c.to == to && bytes.Contains(opening, fmt.Appendf(nil, `"From":%d,`, uint64(c.from)))
-	})
+	return conn.hello.Purpose != "" && slices.ContainsFunc(w.cuts, func(holds cut) bool { return holds(conn) })
 }

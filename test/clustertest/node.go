@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -31,7 +32,9 @@ type Node struct {
 
 	cluster *Cluster
 	flags   []string
-	bus     string // where it listens for other nodes, which dial a proxy
+	ports   struct{ client, plain, bus, proxy string }
+	proxy   net.Listener // which other nodes dial
+	delay   string       // the file that says how long its syncs take
 	log     string
 	process *exec.Cmd
 	exited  chan struct{}
@@ -40,22 +43,55 @@ type Node struct {
 // Add makes a node that has yet to be started.
 func (c *Cluster) Add(settings ...string) *Node {
 	t := c.t
-	port, bus := oracle.FreePort(t), oracle.FreePort(t)
-	n := &Node{
-		Addr: net.JoinHostPort(host, port), Dir: t.TempDir(), Settings: settings,
-		cluster: c, bus: net.JoinHostPort(host, bus), log: filepath.Join(t.TempDir(), "log"),
+	scratch := t.TempDir()
+	n := &Node{Dir: t.TempDir(), Settings: settings, cluster: c, log: filepath.Join(scratch, "log"), delay: filepath.Join(scratch, "delay")}
+	for _, port := range []*string{&n.ports.client, &n.ports.plain, &n.ports.bus, &n.ports.proxy} {
+		*port = oracle.FreePort(t)
 	}
-	n.flags = []string{"--bind", host, "--port", port, "--cluster-port", bus, "--cluster-announce-bus-port", c.network.proxy(t, n)}
-	plain := oracle.FreePort(t)
-	n.Plain, n.flags = net.JoinHostPort(host, plain), append(n.flags, "--cluster-plain-port", plain)
+	if err := n.place(host); err != nil {
+		t.Fatal(err)
+	}
 	c.Nodes = append(c.Nodes, n)
 	t.Cleanup(func() {
-		if n.Kill(); t.Failed() {
+		n.Kill()
+		if t.Failed() {
 			log := n.Log()
 			t.Logf("the log of %s ends:\n%s", n.Addr, log[max(0, len(log)-6000):])
 		}
 	})
 	return n
+}
+
+// place gives the node its addresses, and starts its proxy.
+func (n *Node) place(ip string) (err error) {
+	n.Addr = net.JoinHostPort(ip, n.ports.client)
+	n.Plain = net.JoinHostPort(ip, n.ports.plain)
+	n.flags = []string{
+		"--bind", ip, "--port", n.ports.client, "--cluster-plain-port", n.ports.plain,
+		"--cluster-port", n.ports.bus, "--cluster-announce-bus-port", n.ports.proxy,
+	}
+	n.proxy, err = n.cluster.network.proxy(n.cluster.t, n, net.JoinHostPort(ip, n.ports.proxy), net.JoinHostPort(ip, n.ports.bus))
+	return err
+}
+
+// Move gives a node that does not run another loopback address, which it will
+// announce. Nothing answers at the old one. It skips the test on a system without that address.
+func (n *Node) Move(ip string) {
+	n.proxy.Close()
+	if err := n.place(ip); errors.Is(err, syscall.EADDRNOTAVAIL) {
+		n.cluster.t.Skip(err)
+	} else if err != nil {
+		n.cluster.t.Fatal(err)
+	}
+	n.flags = append(n.flags, "--cluster-announce-ip", ip)
+}
+
+// DelaySyncs has each of the node's syncs take so much longer from now on, unless it runs a Program.
+func (n *Node) DelaySyncs(d time.Duration) {
+	draft := n.delay + ".new"
+	if err := errors.Join(os.WriteFile(draft, []byte(d.String()), 0o600), os.Rename(draft, n.delay)); err != nil {
+		n.cluster.t.Fatal(err)
+	}
 }
 
 // Args returns all of the node's flags, with which a test can also run it in its own process.
@@ -71,7 +107,8 @@ func (n *Node) Launch() {
 	}
 	defer log.Close() //nolint:errcheck // the process has its own descriptor
 	process := exec.Command(cmp.Or(n.Program, os.Args[0]), n.Args()...)
-	process.Env, process.Stdout, process.Stderr = append(os.Environ(), skewVariable+"="+n.Skew.String()), log, log
+	process.Env = append(os.Environ(), skewVariable+"="+n.Skew.String(), delayVariable+"="+n.delay)
+	process.Stdout, process.Stderr = log, log
 	if _, err = process.StdinPipe(); err == nil {
 		err = process.Start()
 	}

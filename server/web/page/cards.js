@@ -109,7 +109,15 @@ export function persistence(p) {
  * @param {Cluster} c
  */
 function memberRow(member, c) {
-  const passing = member.Removing ? "being removed" : member.Leaving ? "stopping" : "";
+  const conditions = [
+    member.Removing && "being removed",
+    member.Leaving && "stopping",
+    member.CatchingUp && "catching up",
+    member.SlowDisk && "slow disk",
+    member.Moved && "new address",
+    member.Detoured && "on a detour",
+  ];
+  const passing = conditions.filter(Boolean).join(", ");
   const [tone, note] = member.Up ? [passing ? "warn" : "good", passing] : ["bad", "down"];
   const notes = [member.ID === c.Self ? "this node" : "", note].filter(Boolean).join(", ");
   const address = html("td", `member ${tone}`, member.Address, " ", html("small", "", notes));
@@ -147,6 +155,7 @@ export function cluster(c) {
       html("thead", "", html("tr", "", ...["Node", "Leads", "Holds"].map((title) => html("th", "", title)))),
       html("tbody", "", ...c.Nodes.map((member) => memberRow(member, c))),
     ),
+    ...(c.Problems ?? []).map((problem) => html("p", "remark", `${problem}.`)),
     html("p", "remark", html("small", "", "All other figures are those of this node.")),
   ];
 }

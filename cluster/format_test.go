@@ -21,6 +21,7 @@ import (
 	"seep/cluster/transport"
 	"seep/internal/clock"
 	"seep/internal/config"
+	"seep/internal/errcode"
 	"seep/persist"
 	"seep/persist/disk"
 	"seep/persist/disk/disktest"
@@ -208,11 +209,14 @@ func TestFormatSurvivesARosterThatAnOlderBuildHasPassedOn(t *testing.T) {
 func TestMemberThatIsDownHoldsTheFormatBack(t *testing.T) {
 	t.Parallel()
 	f := startFollower(t, nil)
-	says := func(text string) func() bool {
-		return func() bool { return strings.HasPrefix(f.Require(2).Error(), text) }
+	says := func(code errcode.Code, text string) func() bool {
+		return func() bool {
+			err := f.Require(2)
+			return errcode.Of(err) == code && strings.Contains(err.Error(), text)
+		}
 	}
-	f.send(says("TRYAGAIN"), nil)
-	f.await(says("ERR this needs format 2, which the cluster takes on once every member reads it: start 127.0.0.1:2 "))
+	f.send(says(errcode.TryAgain, "about to take on"), nil)
+	f.await(says(errcode.Generic, "this needs format 2, which the cluster takes on once every member reads it: start 127.0.0.1:2 "))
 	if held := f.Status().FormatHeldBy; len(held) != 1 || held[0] != leaderID {
 		t.Errorf("the format is held back by %v", held)
 	}

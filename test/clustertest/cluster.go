@@ -33,21 +33,24 @@ type Cluster struct {
 	t        testing.TB
 	network  network
 	settings []string // that all nodes have
+	defaults bool     // this package adds no setting of its own
 }
 
 // New returns the founders of a cluster, not yet started. Settings are flags.
-// The cluster has 16 groups unless they name another number.
+// Unless they say otherwise, the cluster has 16 groups and a node stops with no drain time.
 func New(t testing.TB, founders int, settings ...string) *Cluster {
 	if !slices.Contains(settings, "--cluster-groups") {
 		settings = append([]string{"--cluster-groups", "16"}, settings...)
 	}
-	return NewWithDefaults(t, founders, settings...)
+	c := NewWithDefaults(t, founders, settings...)
+	c.defaults = false
+	return c
 }
 
 // NewWithDefaults is New for a test of the product's defaults: it adds no setting of its own.
 func NewWithDefaults(t testing.TB, founders int, settings ...string) *Cluster {
 	logging.Disable()
-	c := &Cluster{t: t, settings: settings}
+	c := &Cluster{t: t, settings: settings, defaults: true}
 	for range founders {
 		c.Add()
 	}

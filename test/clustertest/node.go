@@ -95,7 +95,14 @@ func (n *Node) DelaySyncs(d time.Duration) {
 }
 
 // Args returns all of the node's flags, with which a test can also run it in its own process.
-func (n *Node) Args() []string { return slices.Concat(n.flags, []string{"--dir", n.Dir}, n.Settings) }
+func (n *Node) Args() []string {
+	args := slices.Concat(n.flags, []string{"--dir", n.Dir}, n.Settings)
+	// The released build does not know the setting.
+	if !n.cluster.defaults && n.Program == "" && !slices.Contains(args, "--cluster-drain-time") {
+		args = append(args, "--cluster-drain-time", "0")
+	}
+	return args
+}
 
 // Launch starts the node's process, and does not wait for it.
 func (n *Node) Launch() {

@@ -65,6 +65,10 @@ func (k *Key) reshape(c *change) int {
 	if grown != 0 {
 		db.report()
 	}
+	// The effects are copied as they grow, and again for the journal.
+	if grown > 0 && k.kind != None && k.entry.Boxed() && table.HeapStarved(grown, 2*len(tx.effects)) {
+		tx.err = errNoPages
+	}
 
 	sh.setAlarm(db.keys.NextSweep())
 	if k.kind.leaks() {

@@ -53,21 +53,29 @@ func refill() (err error) {
 }
 
 func addMapping() error {
-	const access, private = unix.PROT_READ | unix.PROT_WRITE, unix.MAP_ANON | unix.MAP_PRIVATE
-	trial, err := unix.Mmap(-1, 0, mappingSize+heapHeadroom, access, private)
-	if err != nil {
+	if err := tryMapping(mappingSize + heapHeadroom); err != nil {
 		return err
 	}
-	if err := unix.Munmap(trial); err != nil {
-		return err
-	}
-	mapping, err := unix.Mmap(-1, 0, mappingSize, access, private)
+	mapping, err := mapMemory(mappingSize)
 	if err != nil {
 		return err
 	}
 	keepPagesSmall(mapping)
 	pool.blocks = slices.AppendSeq(pool.blocks, slices.Chunk(mapping, blockSize))
 	return nil
+}
+
+func mapMemory(size int) ([]byte, error) {
+	return unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+}
+
+// tryMapping returns nil if the system would give the process that much more memory.
+func tryMapping(size int) error {
+	trial, err := mapMemory(size)
+	if err != nil {
+		return err
+	}
+	return unix.Munmap(trial)
 }
 
 // newBlock returns address space whose content is undefined.

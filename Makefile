@@ -34,6 +34,7 @@ run: build
 	bin/seep $(ARGS)
 
 # Three nodes on this machine, until Ctrl-C. Their data stays in seep-cluster.
+# They have one group, so any keys go together. To found a sharded one: make cluster ARGS='--cluster-groups 16'
 CLUSTER_PORTS ?= 7001 7002 7003
 cluster: build
 	@trap 'kill $$nodes 2>/dev/null; wait' INT TERM; \

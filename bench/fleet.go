@@ -52,8 +52,9 @@ func (l *lab) fleet(ctx context.Context, p *product) (*fleet, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s.argv = append(s.argv, "--cluster-port", bus); p == seepCluster {
-			s.argv = append(s.argv, "--cluster-peers", strings.Join(addrs, ","))
+		s.argv = append(s.argv, "--cluster-port", bus)
+		if p == seepCluster {
+			s.argv = append(s.argv, "--cluster-peers", strings.Join(addrs, ","), "--cluster-groups", "16")
 		}
 		if err := s.launch(ctx); err != nil {
 			return nil, err

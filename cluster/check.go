@@ -22,7 +22,7 @@ func Check(path string) (report persist.Report, err error) {
 		return report, err
 	}
 	defer func() { err = errors.Join(err, dir.Close()) }()
-	note := func(err error) error {
+	recordDamage := func(err error) error {
 		if !disk.IsDamage(err) {
 			return err
 		}
@@ -33,7 +33,7 @@ func Check(path string) (report persist.Report, err error) {
 
 	self, logs, err := readMember(dir)
 	if err != nil {
-		err = note(err)
+		err = recordDamage(err)
 		return report, err
 	}
 	if self.Removed {
@@ -51,7 +51,7 @@ func Check(path string) (report persist.Report, err error) {
 		}
 		if err == nil {
 			report.Whole = append(report.Whole, fmt.Sprintf("%s, of group %d: %d bytes", f.name(), number, r.Size))
-		} else if err := note(err); err != nil {
+		} else if err := recordDamage(err); err != nil {
 			return report, err
 		}
 	}

@@ -76,7 +76,7 @@ func TestFailoverKeepsEveryKindOfValue(t *testing.T) {
 			t.Errorf("%s leads %d of 16 groups, and one other node is up", n.Address, n.Leads)
 		}
 	}
-	if nodes := survivor.Client().ClusterNodes(t.Context()).Val(); !strings.Contains(nodes, "master,fail") {
+	if nodes := survivor.Client().ClusterNodes(t.Context()).Val(); !strings.Contains(nodes, "slave,fail") {
 		t.Errorf("CLUSTER NODES shows no failed node:\n%s", nodes)
 	}
 
@@ -145,7 +145,7 @@ func TestDeposedLeaderTakesBackWhatWasNotCommitted(t *testing.T) {
 		}
 		return strings.HasPrefix(reply, "(error) UNCERTAIN the outcome is unknown")
 	})
-	converse(t, client, "GET k", "(error) CLUSTERDOWN", "CLUSTER INFO", `"cluster_state:fail`, "PING", "PONG", "INFO keyspace", `"# Keyspace`)
+	converse(t, client, "GET k", "(error) MOVED", "CLUSTER INFO", `"cluster_state:fail`, "PING", "PONG", "INFO keyspace", `"# Keyspace`)
 	clustertest.Await(t, "the others to go on", func() bool { return c.Leader("k").Client().Set(t.Context(), "other", 1, 0).Err() == nil })
 	c.Heal()
 	clustertest.Await(t, "the old leader to lead again", func() bool { return c.Leader("k") == old })

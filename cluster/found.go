@@ -28,7 +28,8 @@ func (c *Cluster) found() {
 	if c.joins() {
 		seek, aim = c.join, "join the cluster"
 	}
-	for told := (complaints{}); ; {
+	told := complaints{}
+	for {
 		first, err := seek()
 		if err == nil {
 			c.post(func() {
@@ -53,7 +54,8 @@ func (c *Cluster) joins() bool { return c.opts.Settings.Current().ClusterJoin !=
 // discover greets every founder, this node included, which is how it learns
 // its own address. It returns the first roster, or what stands in the way.
 func (c *Cluster) discover() (*roster.Roster, error) {
-	settings, terms := c.opts.Settings.Current(), c.greeting().Terms
+	settings := c.opts.Settings.Current()
+	terms := c.greeting().Terms
 	addresses := settings.ClusterPeers
 	greetings, errs := make([]greeting, len(addresses)), make([]error, len(addresses))
 	var asking sync.WaitGroup
@@ -69,7 +71,7 @@ func (c *Cluster) discover() (*roster.Roster, error) {
 			return c.checkFirstRoster(addresses[i], g.FirstRoster)
 		}
 		if errs[i] == nil && g.Terms != terms {
-			errs[i] = fmt.Errorf("it has %s, and this node has %s", g.Terms, terms)
+			errs[i] = disagreement(g, terms)
 		} else if errs[i] == nil && slices.ContainsFunc(members, func(m roster.Member) bool { return m.ID == g.ID }) {
 			errs[i] = errors.New("it is a node that cluster-peers has named before, or has a copy of its directory")
 		}
@@ -85,6 +87,15 @@ func (c *Cluster) discover() (*roster.Roster, error) {
 	first := roster.Found(members, settings.ClusterGroups, settings.ClusterReplicas)
 	first.Format = format
 	return c.checkFirstRoster(addresses[0], first.Encode())
+}
+
+// disagreement describes a founder whose settings differ from this node's terms.
+func disagreement(theirs greeting, terms string) error {
+	advice := "give every founder the same"
+	if theirs.Reads <= firstFormat {
+		advice += "; it is an older Seep, whose default is 16 groups, so name cluster-groups on every node"
+	}
+	return fmt.Errorf("it has %s, and this node has %s: %s", theirs.Terms, terms, advice)
 }
 
 // checkFirstRoster stops the node if the first roster of the cluster at an address does not name it.
@@ -139,8 +150,10 @@ func firstUpdates(first *roster.Roster, self roster.ID) (updates []raftlog.Updat
 // begin makes the node a member, on disk too.
 func (c *Cluster) begin(first *roster.Roster) error {
 	self := *c.identity.Load()
-	self.FirstRoster, self.Format = first.Encode(), max(first.Format, firstFormat)
-	updates, logs := firstUpdates(first, c.id), make(map[int]*raftlog.Group)
+	self.FirstRoster = first.Encode()
+	self.Format = max(first.Format, firstFormat)
+	updates := firstUpdates(first, c.id)
+	logs := make(map[int]*raftlog.Group)
 	for _, u := range updates {
 		logs[u.Group] = raftlog.NewGroup()
 		logs[u.Group].Apply(u)
@@ -151,7 +164,7 @@ func (c *Cluster) begin(first *roster.Roster) error {
 	if err := c.checkSettings(c.opts.Settings.Current(), &self); err != nil {
 		return err
 	}
-	// The log's goroutine has had nothing to do so far.
+	// Writing from the loop is safe here only: with no groups yet, the log's goroutine is idle.
 	if err := c.log.Write(updates); err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func TestFoundingWaitsForAllAndSaysWhy(t *testing.T) {
 	early.Start()
 	c.Nodes[1].Start()
 	converse(t, oracle.Dial(t, early.Addr, 2), "CLUSTER STATUS", "(error) NOAUTH", "AUTH secret", "OK",
-		"GET k", "(error) CLUSTERDOWN Hash slot not served", "CLUSTER SLOTS", "[]", "CLUSTER INFO", `"cluster_state:fail`)
+		"GET k", "(error) CLUSTERDOWN Hash slot not served", "CLUSTER SLOTS", "(error) CLUSTERDOWN", "CLUSTER INFO", `"cluster_state:fail`)
 	right := late.Settings
 	for wrong, complaint := range map[[2]string]string{
 		{"--requirepass", "other"}: "a different requirepass",

@@ -43,6 +43,7 @@ func (c *Cluster) join() (first *roster.Roster, err error) {
 		c.stop(err)
 		return nil, err
 	}
+	c.opts.Settings.AdoptGroups(first.Groups())
 	self := roster.Member{ID: c.id, Host: ownHost(settings, local), Port: settings.ClientPort(), Announced: c.announced}
 	r, err := c.submit(bus, membershipRequest{Join: &self, Reads: store.Format})
 	if err != nil {

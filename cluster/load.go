@@ -42,6 +42,9 @@ func (c *Cluster) load(settings *config.Settings) (err error) {
 	c.dir.Watch(c.opts.Logger)
 	c.writer.size = c.log.Size()
 	if self.FirstRoster == nil {
+		if !c.joins() {
+			c.opts.Settings.AdoptGroups(settings.FoundingGroups())
+		}
 		return nil // any groups in the log are from a founding that was cut short
 	}
 	if err := c.readRoster(self.FirstRoster); err != nil {
@@ -50,6 +53,7 @@ func (c *Cluster) load(settings *config.Settings) (err error) {
 	if err := c.checkSettings(settings, self); err != nil {
 		return err
 	}
+	c.opts.Settings.AdoptGroups(c.roster.Groups())
 	c.checkPeers(settings.ClusterPeers)
 	return c.lost(c.loadGroups(logs))
 }
@@ -67,7 +71,7 @@ func (c *Cluster) checkPeers(peers []string) {
 	}
 }
 
-// lost adds the way out to an error that shows the directory to be damaged.
+// lost adds the advice to replace the node to an error that shows the directory to be damaged.
 func (c *Cluster) lost(err error) error {
 	if !disk.IsDamage(err) {
 		return err
@@ -98,8 +102,9 @@ func (c *Cluster) checkSettings(s *config.Settings, self *identity) error {
 	return checkShape(s, c.roster)
 }
 
+// checkShape refuses numbers of groups and replicas that are not the cluster's.
 func checkShape(s *config.Settings, r *roster.Roster) error {
-	if s.ClusterGroups != r.Groups() || s.ClusterReplicas != r.Replicas {
+	if s.ClusterGroups != 0 && s.ClusterGroups != r.Groups() || s.ClusterReplicas != r.Replicas {
 		return fmt.Errorf("the cluster was founded with cluster-groups %d and cluster-replicas %d, "+
 			"which cannot change: give this node the same", r.Groups(), r.Replicas)
 	}

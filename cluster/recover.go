@@ -66,14 +66,15 @@ func Recover(s *config.Settings, from []string, allowMissing bool) (groups []Rec
 		if err != nil {
 			return nil, err
 		}
-		if old = cmp.Or(old, first); old.Cluster != first.Cluster {
+		old = cmp.Or(old, first)
+		if old.Cluster != first.Cluster {
 			return nil, fmt.Errorf("%s and %s are from different clusters", from[0], path)
 		}
 		if err := checkShape(s, first); err != nil {
 			return nil, err
 		}
 	}
-	for number := range s.ClusterGroups {
+	for number := range old.Groups() {
 		var g Recovered
 		g.FirstSlot, g.LastSlot = old.Slots(number)
 		if replica, ok := best[number]; ok {
@@ -86,7 +87,7 @@ func Recover(s *config.Settings, from []string, allowMissing bool) (groups []Rec
 	if err != nil {
 		return groups, err
 	}
-	return groups, refound(s, best)
+	return groups, refound(s, old.Groups(), best)
 }
 
 func checkUnused(path string) error {
@@ -119,9 +120,9 @@ func survey(dir *disk.Dir, best map[int]survivor) (first *roster.Roster, err err
 	return roster.Decode(self.FirstRoster)
 }
 
-// refound writes the new directory. Its identity comes first and last, so one
-// that is incomplete is refused.
-func refound(s *config.Settings, best map[int]survivor) (err error) {
+// refound writes the new directory. Its identity is marked as recovering until
+// all else is written, so no node starts on a directory that is incomplete.
+func refound(s *config.Settings, groups int, best map[int]survivor) (err error) {
 	dir, err := disk.Make(s.Dir)
 	if err != nil {
 		return err
@@ -137,7 +138,7 @@ func refound(s *config.Settings, best map[int]survivor) (err error) {
 	if err := writeIdentity(dir, self); err != nil {
 		return err
 	}
-	first := roster.Found([]roster.Member{founder(self.Node, s.ClusterPeers[0], announcedBy(s))}, s.ClusterGroups, s.ClusterReplicas)
+	first := roster.Found([]roster.Member{founder(self.Node, s.ClusterPeers[0], announcedBy(s))}, groups, s.ClusterReplicas)
 	if self.Format > firstFormat {
 		first.Format = self.Format
 	}
@@ -156,7 +157,8 @@ func refound(s *config.Settings, best map[int]survivor) (err error) {
 	if err := errors.Join(log.Write(updates), log.Close()); err != nil {
 		return err
 	}
-	self.FirstRoster, self.Recovering = first.Encode(), false
+	self.FirstRoster = first.Encode()
+	self.Recovering = false
 	return writeIdentity(dir, self)
 }
 

@@ -29,13 +29,20 @@ type view struct {
 	slots   *slot.Map
 	formats []memberFormat // nil until the cluster is founded
 	stale   chan struct{}  // closed when there is a newer view
+
+	// lostAt is when the node stops showing clients where the slots are. It is
+	// zero unless the node is in a minority and knows no leader of any group.
+	lostAt time.Time
 }
 
 // route leads to a store of this node, to another node, or nowhere.
 type route struct {
-	store     *store.Store
-	leader    string
-	holdUntil time.Time
+	store  *store.Store
+	leader string // the address that MOVED gives
+
+	// The rest is for a group without a leader.
+	holdUntil time.Time    // when its requests stop waiting for one
+	beyond    *farReplicas // nil unless the group may have a leader that this node cannot reach
 }
 
 func (v *view) route(n int) *route { return &v.routes[v.groupOf[n/store.SlotsPerShard]] }
@@ -56,6 +63,9 @@ func (c *Cluster) Route(n int) (*store.Store, error) {
 			return r.store, nil
 		case r.leader != "":
 			return nil, slot.Moved{Slot: n, Address: r.leader}
+		case c.opts.Settings.Current().ClusterGroups == 0:
+			// A request that waited here would go on with the wrong number of groups.
+			return nil, errUnfounded
 		}
 		select {
 		case <-v.stale:
@@ -73,36 +83,58 @@ func (c *Cluster) Route(n int) (*store.Store, error) {
 // Serving returns the store that serves a slot if this node has it now, or nil.
 func (c *Cluster) Serving(n int) *store.Store { return c.view.Load().route(n).store }
 
-// Groups returns the number of groups that hold slots.
-func (c *Cluster) Groups() int { return c.opts.Settings.Current().ClusterGroups }
+// Groups returns the number of groups that hold slots. On a node that has yet to
+// hear the number from the cluster that it joins, it is 1, as in that node's view.
+func (c *Cluster) Groups() int { return max(c.opts.Settings.Current().ClusterGroups, 1) }
 
-// Map returns the slot map, which the caller must not change.
-func (c *Cluster) Map(net.Addr) *slot.Map { return c.view.Load().slots }
+// Map returns the slot map, which the caller must not change. It has no ranges
+// on a node that is not a member yet, or has been cut off from every leader.
+func (c *Cluster) Map(net.Addr) *slot.Map {
+	v := c.view.Load()
+	if v.lostAt.IsZero() || time.Now().Before(v.lostAt) {
+		return v.slots
+	}
+	blank := *v.slots
+	blank.Ranges = nil
+	return &blank
+}
 
 // publish makes the view from what the loop knows.
 func (c *Cluster) publish() {
-	v, old := &view{slots: c.mapNodes(), stale: make(chan struct{})}, c.view.Load()
-	unserved := func(first int) route {
-		if old != nil && len(old.routes) == len(v.routes) && !old.route(first).holdUntil.IsZero() {
-			return *old.route(first)
-		}
-		return route{holdUntil: time.Now().Add(holdTimeouts * c.timeout)}
-	}
-	if c.roster == nil {
-		v.routes = make([]route, 1)
-		v.routes[0] = unserved(0)
-	} else {
+	old := c.view.Load()
+	v := &view{slots: c.mapNodes(), routes: make([]route, 1), stale: make(chan struct{})}
+	if c.roster != nil {
 		v.formats = c.memberFormats()
 		v.routes = make([]route, c.roster.Groups())
 		for number := range v.routes {
-			first, _ := c.roster.Slots(number)
-			if v.routes[number] = c.mapGroup(v, number); v.routes[number] == (route{}) {
-				v.routes[number] = unserved(first)
-			}
+			v.routes[number] = c.mapGroup(v, number)
 		}
 	}
-	if c.view.Store(v); old != nil {
+	c.holdLeaderless(v, old)
+	c.view.Store(v)
+	if old != nil {
 		close(old.stale)
+	}
+}
+
+// holdLeaderless sets how long the requests of each group without a leader wait.
+// A group that had no leader in the old view keeps its deadline.
+func (c *Cluster) holdLeaderless(v, old *view) {
+	cutOff := v.slots.Unserved == slot.Count && v.slots.InMinority()
+	for number := range v.routes {
+		r := &v.routes[number]
+		if r.store != nil || r.leader != "" {
+			continue
+		}
+		if old != nil && len(old.routes) == len(v.routes) {
+			r.holdUntil = old.routes[number].holdUntil
+		}
+		if r.holdUntil.IsZero() {
+			r.holdUntil = time.Now().Add(holdTimeouts * c.timeout)
+		}
+		if cutOff && r.holdUntil.After(v.lostAt) {
+			v.lostAt = r.holdUntil
+		}
 	}
 }
 
@@ -114,7 +146,8 @@ func (c *Cluster) mapNodes() *slot.Map {
 	m := new(slot.Map)
 	for i, member := range members {
 		if member.ID == c.id {
-			m.Self, member.Announced = i, c.announced
+			m.Self = i
+			member.Announced = c.announced
 		}
 		host, port := member.Client()
 		p := c.peers[member.ID]
@@ -124,9 +157,6 @@ func (c *Cluster) mapNodes() *slot.Map {
 }
 
 // mapGroup adds a group's slots to the view, and returns its route.
-//
-// Slots without a leader are shown as this node's, which holds or refuses
-// their requests. Given a map with a gap, many clients use none of it.
 func (c *Cluster) mapGroup(v *view, number int) (r route) {
 	m := v.slots
 	first, last := c.roster.Slots(number)
@@ -134,15 +164,16 @@ func (c *Cluster) mapGroup(v *view, number int) (r route) {
 		v.groupOf[shard] = uint8(number)
 	}
 	leader, latest := c.leaderOf(number)
-	node := slices.IndexFunc(c.roster.Members, func(member roster.Member) bool { return member.ID == leader })
+	node := c.nodeIndex(leader)
 	switch {
 	case node < 0:
-		node = m.Self
+		node = c.standIn(m, number)
 		m.Unserved += last - first + 1
+		r.beyond = c.farReplicasOf(m, number)
 	case node == m.Self:
 		r.store = c.group(number).store
 	default:
-		r.leader = fmt.Sprintf("%s:%d", m.Nodes[node].Host, m.Nodes[node].Port)
+		r.leader = movedAddress(c.roster.Members[node])
 	}
 	m.Epoch += latest.Term
 	if n := len(m.Ranges); n > 0 && m.Ranges[n-1].Node == node {
@@ -151,4 +182,15 @@ func (c *Cluster) mapGroup(v *view, number int) (r route) {
 		m.Ranges = append(m.Ranges, slot.Range{First: first, Last: last, Node: node})
 	}
 	return r
+}
+
+// nodeIndex returns a member's index among the nodes of the slot map, or -1.
+func (c *Cluster) nodeIndex(id roster.ID) int {
+	return slices.IndexFunc(c.roster.Members, func(member roster.Member) bool { return member.ID == id })
+}
+
+// movedAddress returns a member's address as MOVED gives it, with no brackets around an IPv6 host.
+func movedAddress(member roster.Member) string {
+	host, port := member.Client()
+	return fmt.Sprintf("%s:%d", host, port)
 }

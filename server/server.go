@@ -75,11 +75,16 @@ func Serve(listeners Listeners, o Options) *Server {
 func (s *Server) Close() {
 	s.stopping.Store(true)
 	s.listeners.Close()
+	s.EndConnections()
+	s.running.Wait()
+	s.Wheel.Cancel(&s.sweeper)
+}
+
+// EndConnections has each open connection answer what it has begun, and end. It does not wait for that.
+func (s *Server) EndConnections() {
 	for _, c := range s.allConns() {
 		c.socket.windDown()
 	}
-	s.running.Wait()
-	s.Wheel.Cancel(&s.sweeper)
 }
 
 func (s *Server) accept(l Listener) {

@@ -111,3 +111,23 @@ func TestRecoveryWithGroupsMissing(t *testing.T) {
 		t.Errorf("the recovered cluster has %s", got)
 	}
 }
+
+func TestRecoveryTakesTheClustersGroups(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t, 1, "--cluster-groups", "2")
+	groups := c.Nodes[0].Status().Groups
+	setAll(t, c, groups, "k", "a")
+	c.Nodes[0].Kill()
+
+	recovered := clustertest.NewWithDefaults(t, 1)
+	n := recovered.Nodes[0]
+	line := fmt.Sprintf("cluster recover %s --dir %s --cluster-peers %s", c.Nodes[0].Dir, n.Dir, n.Addr)
+	if status, stdout, stderr := seep(t, line); status != 0 {
+		t.Fatalf("the recovery exited with %d:\n%s%s", status, stdout, stderr)
+	}
+	recovered.Start()
+	oracle.Dial(t, n.Addr, 2).Expect("CONFIG GET cluster-groups", `["cluster-groups", "2"]`)
+	if got := getAll(t, recovered, groups, "k"); got != "aa" {
+		t.Errorf("the recovered cluster has %s", got)
+	}
+}

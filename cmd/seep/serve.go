@@ -74,10 +74,25 @@ func reload(live *config.Live, file *logFile, logger *slog.Logger) {
 	_ = live.Reload() // the node logs the outcome
 }
 
+// watchStopSignals returns a context that ends at the first SIGINT or SIGTERM, and a channel that the second closes.
+func watchStopSignals() (first context.Context, second <-chan struct{}) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	first, cancel := context.WithCancelCause(context.Background())
+	again := make(chan struct{})
+	go func() {
+		cancel(fmt.Errorf("%v signal received", <-signals))
+		<-signals
+		close(again)
+	}()
+	return first, again
+}
+
 func runNode(live *config.Live, logger *slog.Logger) error {
-	signalled, stopSignals := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stopSignals()
-	n, err := node.Start(node.Options{Settings: live, Clock: clock.System, Logger: logger, Version: version, Interrupt: signalled.Done()})
+	signalled, again := watchStopSignals()
+	n, err := node.Start(node.Options{
+		Settings: live, Clock: clock.System, Logger: logger, Version: version, Interrupt: signalled.Done(), Hurry: again,
+	})
 	if errors.Is(err, node.ErrInterrupted) {
 		logger.Info("stopping", "cause", err)
 		return nil

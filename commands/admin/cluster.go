@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"seep/commands/exec"
@@ -16,6 +17,9 @@ import (
 )
 
 const onlyInCluster = " Fails on a lone node."
+
+// errNoMap has a client keep the map that it has, and ask another node. Given an empty map, ioredis would drop every node.
+var errNoMap = errcode.ClusterDown.New("this node does not know where the slots are; ask another")
 
 // Cluster returns the family of CLUSTER.
 func (n *Node) Cluster() exec.Family {
@@ -45,7 +49,7 @@ func (n *Node) Cluster() exec.Family {
 				Summary: "Returns the port at which other nodes reach this one." + onlyInCluster},
 		}},
 		{Name: "readonly", Arity: 1, Flags: exec.Fast, Run: clustered(replyOK),
-			Summary: "Does nothing: every node is a primary, and no read is stale." + onlyInCluster},
+			Summary: "Does nothing: only a slot's leader serves it, so no read is stale." + onlyInCluster},
 		{Name: "readwrite", Arity: 1, Flags: exec.Fast, Run: clustered(replyOK),
 			Summary: "Does nothing, as READONLY." + onlyInCluster},
 		{Name: "asking", Arity: 1, Flags: exec.Fast, Run: clustered(replyOK),
@@ -112,19 +116,44 @@ func (n *Node) clusterRemove(c *exec.Call) error {
 	return c.Reply.OK()
 }
 
+// replicasOf returns the nodes that clients are shown as the replicas of a node.
+//
+// Clients forget a node that CLUSTER SLOTS does not name, and with one group
+// they would be left with only its leader. So the nodes that lead nothing are
+// shown as replicas of the node that has the first slot.
+func replicasOf(m *slot.Map, primary int) (replicas []int) {
+	if len(m.Ranges) == 0 || primary != m.Ranges[0].Node {
+		return nil
+	}
+	for node := range m.Nodes {
+		if len(m.RangesOf(node)) == 0 {
+			replicas = append(replicas, node)
+		}
+	}
+	return replicas
+}
+
 func (n *Node) clusterSlots(c *exec.Call) error {
 	m, w := n.slotMap(c), c.Reply
+	if len(m.Ranges) == 0 {
+		return errNoMap
+	}
+	// As in Redis, a replica that is down is left out. To a node in a minority, those that run look down too.
+	isGone := func(node int) bool { return m.Nodes[node].Down && !m.InMinority() }
 	w.Array(len(m.Ranges))
 	for _, r := range m.Ranges {
-		node := m.Nodes[r.Node]
-		w.Array(3)
+		replicas := slices.DeleteFunc(replicasOf(m, r.Node), isGone)
+		w.Array(3 + len(replicas))
 		w.Int(int64(r.First))
 		w.Int(int64(r.Last))
-		w.Array(4)
-		w.BulkString(node.Host)
-		w.Int(int64(node.Port))
-		w.BulkString(node.ID)
-		w.Map(0)
+		for _, i := range slices.Concat([]int{r.Node}, replicas) {
+			node := m.Nodes[i]
+			w.Array(4)
+			w.BulkString(node.Host)
+			w.Int(int64(node.Port))
+			w.BulkString(node.ID)
+			w.Map(0)
+		}
 	}
 	return nil
 }
@@ -133,14 +162,20 @@ func (n *Node) clusterNodes(c *exec.Call) error {
 	m := n.slotMap(c)
 	var text strings.Builder
 	for i, node := range m.Nodes {
-		flags, link := "master", "connected"
-		if i == m.Self {
-			flags = "myself,master"
-		} else if node.Down {
-			flags, link = "master,fail", "disconnected"
+		ranges := m.RangesOf(i)
+		flags, primary := "master", "-"
+		if len(ranges) == 0 && len(m.Ranges) > 0 {
+			flags, primary = "slave", m.Nodes[m.Ranges[0].Node].ID
 		}
-		fmt.Fprintf(&text, "%s %s:%d@%d %s - 0 0 %d %s", node.ID, node.Host, node.Port, node.BusPort, flags, m.Epoch, link)
-		for _, r := range m.RangesOf(i) {
+		link := "connected"
+		if i == m.Self {
+			flags = "myself," + flags
+		} else if node.Down {
+			flags += ",fail"
+			link = "disconnected"
+		}
+		fmt.Fprintf(&text, "%s %s:%d@%d %s %s 0 0 %d %s", node.ID, node.Host, node.Port, node.BusPort, flags, primary, m.Epoch, link)
+		for _, r := range ranges {
 			fmt.Fprintf(&text, " %d-%d", r.First, r.Last)
 		}
 		text.WriteByte('\n')
@@ -149,16 +184,19 @@ func (n *Node) clusterNodes(c *exec.Call) error {
 }
 
 func (n *Node) clusterShards(c *exec.Call) error {
-	m, w, portName := n.slotMap(c), c.Reply, "port"
-	if n.Settings.Current().TLSCluster {
-		portName = "tls-port"
+	m, w := n.slotMap(c), c.Reply
+	if len(m.Ranges) == 0 {
+		return errNoMap
 	}
-	w.Array(len(m.Nodes))
-	for i, node := range m.Nodes {
-		ranges, health := m.RangesOf(i), "online"
-		if node.Down {
-			health = "fail"
+	var primaries []int
+	for node := range m.Nodes {
+		if len(m.RangesOf(node)) > 0 {
+			primaries = append(primaries, node)
 		}
+	}
+	w.Array(len(primaries))
+	for _, primary := range primaries {
+		ranges := m.RangesOf(primary)
 		w.Map(2)
 		w.BulkString("slots")
 		w.Array(2 * len(ranges))
@@ -166,18 +204,36 @@ func (n *Node) clusterShards(c *exec.Call) error {
 			w.Int(int64(r.First))
 			w.Int(int64(r.Last))
 		}
+		replicas := replicasOf(m, primary)
 		w.BulkString("nodes")
-		w.Array(1)
-		w.Map(7)
-		w.Pair("id", node.ID)
-		w.IntPair(portName, int64(node.Port))
-		w.Pair("ip", node.Host)
-		w.Pair("endpoint", node.Host)
-		w.Pair("role", "master")
-		w.IntPair("replication-offset", 0)
-		w.Pair("health", health)
+		w.Array(1 + len(replicas))
+		n.writeShardNode(c, m.Nodes[primary], "master")
+		for _, replica := range replicas {
+			n.writeShardNode(c, m.Nodes[replica], "replica")
+		}
 	}
 	return nil
+}
+
+// writeShardNode writes one node of the reply to CLUSTER SHARDS.
+func (n *Node) writeShardNode(c *exec.Call, node slot.Node, role string) {
+	portName := "port"
+	if n.Settings.Current().TLSCluster {
+		portName = "tls-port"
+	}
+	health := "online"
+	if node.Down {
+		health = "fail"
+	}
+	w := c.Reply
+	w.Map(7)
+	w.Pair("id", node.ID)
+	w.IntPair(portName, int64(node.Port))
+	w.Pair("ip", node.Host)
+	w.Pair("endpoint", node.Host)
+	w.Pair("role", role)
+	w.IntPair("replication-offset", 0)
+	w.Pair("health", health)
 }
 
 func (n *Node) clusterSummary(c *exec.Call) error {
@@ -196,7 +252,7 @@ func (n *Node) clusterSummary(c *exec.Call) error {
 	var t infoText
 	t.field("cluster_state", state)
 	t.field("cluster_slots_assigned", assigned)
-	t.field("cluster_slots_ok", assigned-m.Unserved)
+	t.field("cluster_slots_ok", max(assigned-m.Unserved, 0))
 	t.field("cluster_slots_pfail", 0)
 	t.field("cluster_slots_fail", m.Unserved)
 	t.field("cluster_known_nodes", len(m.Nodes))

@@ -5,6 +5,9 @@
 #   docker compose exec seep-1 /seep cluster status
 #   redis-cli -c -p 7001 -a "$SEEP_REQUIREPASS" INCR visits
 #
+# Every node holds every key, and one of them leads all, so any keys go together in a command or a script.
+# To share the load, or to add nodes later, add SEEP_CLUSTER_GROUPS: 16 to the settings before the first start.
+#
 # Nodes reach each other by their service names, and send clients to the ports that are published on
 # this machine. For clients that run in this file's network instead, remove the two announce settings.
 

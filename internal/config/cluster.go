@@ -11,6 +11,9 @@ import (
 // busOffset is how far above the client port the cluster port lies by default.
 const busOffset = 10000
 
+// shardedGroups is the default number of groups for a cluster with more founders than replicas.
+const shardedGroups = 16
+
 var errAlwaysSynced = errors.New("a cluster syncs every change before it replies")
 
 // Clustered reports whether the node is part of a cluster.
@@ -25,9 +28,21 @@ func (s *Settings) ClientPort() int {
 	return s.Port
 }
 
-// settleCluster checks the settings of a cluster against each other, and fills
+// FoundingGroups returns the number of groups of a cluster that is founded with these settings.
+func (s *Settings) FoundingGroups() int {
+	switch {
+	case s.ClusterGroups != 0:
+		return s.ClusterGroups
+	case len(s.ClusterPeers) <= s.ClusterReplicas:
+		return 1 // every node holds every key anyway, and one group has no CROSSSLOT
+	default:
+		return shardedGroups
+	}
+}
+
+// resolveCluster checks the settings of a cluster against each other, and fills
 // in those that follow from the rest.
-func (l *loader) settleCluster() error {
+func (l *loader) resolveCluster() error {
 	s := l.settings
 	if !s.Clustered() {
 		for _, name := range []string{"cluster-groups", "cluster-replicas", "cluster-port", "cluster-plain-port", "cluster-announce-bus-port", "cluster-election-timeout", "cluster-drain-time"} {

@@ -45,3 +45,23 @@ func TestClusterSettings(t *testing.T) {
 		t.Errorf("got %+v, %q, %v", s, notices, err)
 	}
 }
+
+func TestFoundingGroups(t *testing.T) {
+	for flags, want := range map[string]int{
+		"a:1":                                  1,
+		"a:1,b:1,c:1":                          1,
+		"a:1,b:1,c:1,d:1":                      16,
+		"a:1,b:1,c:1 --cluster-replicas 2":     16,
+		"a:1,b:1,c:1,d:1 --cluster-replicas 5": 1,
+		"a:1,b:1,c:1 --cluster-groups 16":      16,
+		"a:1,b:1,c:1,d:1 --cluster-groups 1":   1,
+	} {
+		s, _, err := Load(strings.Fields("--requirepass x --cluster-peers "+flags), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := s.FoundingGroups(); got != want {
+			t.Errorf("--cluster-peers %s gives %d groups, want %d", flags, got, want)
+		}
+	}
+}

@@ -48,8 +48,8 @@ func (l *Live) All() iter.Seq2[string, string] {
 	}
 }
 
-// OnChange has f called with the new settings after each successful Set, before
-// that Set returns. Calls never overlap. f must not call Set or OnChange.
+// OnChange has f called with the new settings after each change, before the
+// call that made it returns. Calls never overlap. f must not call Set or OnChange.
 func (l *Live) OnChange(f func(*Settings)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -111,12 +111,27 @@ func (l *Live) Set(pairs ...string) error {
 			return setFailed(reloading, err)
 		}
 	}
-
-	l.current.Store(&next)
-	for _, f := range l.watchers {
-		f(&next)
-	}
+	l.apply(&next)
 	return nil
+}
+
+// AdoptGroups makes a number the value of cluster-groups, unless that has one already.
+func (l *Live) AdoptGroups(groups int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	next := *l.Current()
+	if next.ClusterGroups == 0 {
+		next.ClusterGroups = groups
+		l.apply(&next)
+	}
+}
+
+// apply puts settings in force. The caller holds mu.
+func (l *Live) apply(next *Settings) {
+	l.current.Store(next)
+	for _, f := range l.watchers {
+		f(next)
+	}
 }
 
 // checkNames finds the faults that Redis reports before any bad value. A

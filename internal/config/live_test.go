@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"seep/internal/resp"
 )
 
 func set(t *testing.T, l *Live, pairs ...string) {
@@ -64,7 +66,7 @@ func TestSetErrors(t *testing.T) {
 	} {
 		l := NewLive(Defaults())
 		l.OnChange(func(*Settings) { t.Errorf("Set(%q) called OnChange", pairs) })
-		if err := l.Set(strings.Split(pairs, ",")...); err == nil || err.Error() != want {
+		if err := l.Set(strings.Split(pairs, ",")...); err == nil || resp.ErrorText(err) != want {
 			t.Errorf("Set(%q):\ngot  %v\nwant %s", pairs, err, want)
 		}
 		if !reflect.DeepEqual(l.Current(), Defaults()) {

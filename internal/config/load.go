@@ -31,7 +31,7 @@ func Load(args, environ []string) (*Settings, Notices, error) {
 		return nil, nil, err
 	}
 	l.settings.derive()
-	if err := l.settleCluster(); err != nil {
+	if err := l.resolveCluster(); err != nil {
 		return nil, nil, err
 	}
 	if err := l.settings.checkPorts(); err != nil {

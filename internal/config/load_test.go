@@ -63,7 +63,7 @@ func TestDefaults(t *testing.T) {
 		Save:      []SaveRule{{time.Hour, 1}, {5 * time.Minute, 100}, {time.Minute, 10000}},
 		MaxMemory: 1 << 30, MaxMemoryPolicy: "noeviction", MaxMemoryClients: 128 << 20,
 		MaxClients: 20000, TCPKeepAlive: 5 * time.Minute, ProtoMaxBulkLen: 64 << 20, ClientQueryBufferLimit: 256 << 20,
-		ClusterGroups: 16, ClusterReplicas: 3, ClusterElectionTimeout: time.Second, ClusterDrainTime: 2 * time.Second,
+		ClusterReplicas: 3, ClusterElectionTimeout: time.Second, ClusterDrainTime: 2 * time.Second,
 		Databases: 16, BusyReplyThreshold: 5 * time.Second, LogFormat: "legacy",
 		SlowLogThreshold: 10 * time.Millisecond, SlowLogMaxLen: 128,
 	}

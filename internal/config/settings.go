@@ -68,7 +68,7 @@ type Settings struct {
 
 	ClusterPeers           []string // each a host and a port
 	ClusterJoin            string   // likewise
-	ClusterGroups          int
+	ClusterGroups          int      // 0 until the node knows its cluster's number, unless it was given
 	ClusterReplicas        int
 	ClusterPort            int // in a cluster, never 0
 	ClusterPlainPort       int // 0 for none

@@ -1,9 +1,12 @@
 package node
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"net"
+	"sync"
+	"time"
 
 	"seep/cluster"
 	"seep/commands/admin"
@@ -44,8 +47,11 @@ func (n *Node) openCluster(o Options, data *admin.Data) error {
 		}
 	}
 	persist.WarnOfRedisFiles(settings, o.Logger)
-	n.Cluster, n.data = c, member{c}
-	data.Topology, data.Disk = c, c.Persistence()
+	n.awaitGroups(o.Settings, c)
+	n.Cluster = c
+	n.data = member{c}
+	data.Topology = topology{c, o.Settings}
+	data.Disk = c.Persistence()
 	data.Members = member{c}
 	n.proxy.Connect(c.Relay())
 	return nil
@@ -63,6 +69,50 @@ func finishLoading(c *cluster.Cluster, settings *config.Settings) error {
 	c.AwaitLeaders()
 	return nil
 }
+
+// awaitGroups gives a node that joins one election timeout to hear its cluster's
+// number of groups, because a connection keeps the number that it starts with.
+func (n *Node) awaitGroups(live *config.Live, c *cluster.Cluster) {
+	heard := make(chan struct{})
+	closeHeard := sync.OnceFunc(func() { close(heard) })
+	check := func(s *config.Settings) {
+		if s.ClusterGroups != 0 {
+			closeHeard()
+		}
+	}
+	live.OnChange(check)
+	check(live.Current())
+	select {
+	case <-heard:
+	case <-c.Done():
+	case <-time.After(live.Current().ClusterElectionTimeout):
+		n.groupsHeard = heard
+	}
+}
+
+// endEarlyConnections ends the connections that were opened before the node knew
+// that its cluster has one group. They would answer CROSSSLOT for good.
+func (n *Node) endEarlyConnections() {
+	select {
+	case <-n.groupsHeard:
+		if n.Cluster.Groups() == 1 {
+			n.server.EndConnections()
+		}
+	case <-n.Cluster.Done():
+	}
+}
+
+// topology tells the node's clients where the slots of its cluster are.
+type topology struct {
+	*cluster.Cluster
+	settings *config.Live
+}
+
+func (t topology) Route(n int) (*store.Store, error) { return t.RouteClient(n) }
+
+// Groups gives the most that there can be while the number is unknown. Were it
+// 1, a connection could later write the keys of several groups into one of them.
+func (t topology) Groups() int { return cmp.Or(t.settings.Current().ClusterGroups, store.Shards) }
 
 // member is the data of a cluster's node. Its log has every change, so it needs no last snapshot.
 type member struct{ *cluster.Cluster }

@@ -33,6 +33,8 @@ type Options struct {
 
 	// Interrupt, once it is closed, has Start give up loading. It may be nil.
 	Interrupt <-chan struct{}
+	// Hurry, once it is closed, has Stop cut cluster-drain-time short. It may be nil.
+	Hurry <-chan struct{}
 }
 
 // Node is a running server.
@@ -51,6 +53,11 @@ type Node struct {
 
 	certificates *server.Certificates // nil without tls-port
 
+	// groupsHeard is nil, unless the node started to serve before it knew its
+	// cluster's number of groups. Then it is closed once the node does.
+	groupsHeard <-chan struct{}
+
+	hurry   <-chan struct{}
 	askOnce sync.Once
 	asked   chan struct{} // closed by SHUTDOWN
 	final   persist.Final // as SHUTDOWN chose
@@ -73,7 +80,7 @@ func Start(o Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{certificates: certificates, asked: make(chan struct{})}
+	n := &Node{certificates: certificates, hurry: o.Hurry, asked: make(chan struct{})}
 	n.Wheel, n.stopWheel = startWheel(o.Clock)
 	if err := n.openWeb(o); err != nil {
 		listeners.Close()
@@ -91,7 +98,8 @@ func Start(o Options) (*Node, error) {
 
 // serve loads the data, and takes over the listeners.
 func (n *Node) serve(o Options, listeners server.Listeners) error {
-	settings, memory := o.Settings.Current(), new(store.Memory)
+	settings := o.Settings.Current()
+	memory := new(store.Memory)
 	limitMemory(memory, settings)
 	o.Settings.OnChange(func(s *config.Settings) { limitMemory(memory, s) })
 	n.commands = commands.New(exec.Options{Memory: memory, Settings: o.Settings, Clock: o.Clock, Logger: o.Logger}, o.Version)
@@ -126,6 +134,9 @@ func (n *Node) serve(o Options, listeners server.Listeners) error {
 		}()
 	}
 	accept()
+	if n.groupsHeard != nil {
+		go n.endEarlyConnections()
+	}
 	if n.web != nil {
 		n.web.Loaded(n.commands, n.Cluster)
 	}
@@ -172,13 +183,14 @@ func (n *Node) NewDecider() *limits.Decider {
 // Held returns the bytes that the node holds for keys and for clients.
 func (n *Node) Held() int64 { return n.commands.Memory.Used() + n.commands.Buffers.Load() }
 
-// Stop hands over what the node leads, ends all connections, makes the last
-// snapshot and frees the node. Call it once.
+// Stop hands over what the node leads, drains, ends all connections, makes the
+// last snapshot and frees the node. Call it once.
 func (n *Node) Stop() error {
 	defer n.closeWeb()
 	n.askToStop(persist.SaveIfConfigured)
 	if n.Cluster != nil {
 		n.Cluster.Leave()
+		n.Cluster.Drain(n.hurry)
 	}
 	n.server.Close()
 	n.stopWheel()

@@ -26,6 +26,17 @@ func (m *Map) RangesOf(node int) (ranges []Range) {
 	return ranges
 }
 
+// InMinority reports whether the node that answers sees no majority of the nodes up.
+func (m *Map) InMinority() bool {
+	up := 0
+	for _, node := range m.Nodes {
+		if !node.Down {
+			up++
+		}
+	}
+	return up <= len(m.Nodes)/2
+}
+
 // Node is a server that clients can dial.
 type Node struct {
 	ID   string // 40 hexadecimal digits

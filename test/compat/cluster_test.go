@@ -21,7 +21,7 @@ import (
 func TestMain(m *testing.M) { clustertest.Main(m) }
 
 func TestClusterTools(t *testing.T) {
-	c := clustertest.Start(t, 3)
+	c := clustertest.Start(t, 3, "--cluster-groups", "16")
 	entry := c.Nodes[0].Addr
 	for round := 1; round <= 2; round++ {
 		// The keys are on three nodes at first.
@@ -49,22 +49,32 @@ func TestClusterTools(t *testing.T) {
 // fails prints "error" and the cause.
 const clusterLimit = 10
 
+type clusterDriver struct{ program, calls []string }
+
+var clusterDrivers = map[string]clusterDriver{
+	"go-redis": {[]string{tools + "bin/golang-driver", "ADDRESSES", "cluster"}, []string{"redis_rate", "ulule", "pipeline"}},
+	"ioredis":  {[]string{"node", "node/cluster.js", "ADDRESSES"}, []string{"flexible", "pipeline"}},
+	"redis-py": {[]string{tools + "venv/bin/python", "python/cluster.py", "ADDRESSES"}, []string{"fixed-window", "moving-window", "pipeline"}},
+	"Jedis":    {[]string{"java", "-cp", tools + "java/classes:" + tools + "java/lib/*", "ClusterDriver", "ADDRESSES"}, []string{"script"}},
+}
+
+// start runs the driver on a cluster. It returns the way to ask it, and a tally for each call in each group.
+func (d clusterDriver) start(t *testing.T, c *clustertest.Cluster, seeds []string) (ask func(string) string, tallies []*tally) {
+	program := slices.Clone(d.program)
+	program[slices.Index(program, "ADDRESSES")] = strings.Join(seeds, ",")
+	for _, g := range c.Nodes[0].Status().Groups {
+		for _, call := range d.calls {
+			tallies = append(tallies, &tally{call: call, key: clustertest.Tag(g) + call})
+		}
+	}
+	return converse(t, program), tallies
+}
+
 func TestClusterClientsRideOutAFailover(t *testing.T) {
-	for name, driver := range map[string]struct{ program, limiters []string }{
-		"go-redis": {[]string{tools + "bin/golang-driver", "ADDRESSES", "cluster"}, []string{"redis_rate", "ulule"}},
-		"ioredis":  {[]string{"node", "node/cluster.js", "ADDRESSES"}, []string{"flexible"}},
-		"redis-py": {[]string{tools + "venv/bin/python", "python/cluster.py", "ADDRESSES"}, []string{"fixed-window", "moving-window"}},
-	} {
+	for name, driver := range clusterDrivers {
 		t.Run(name, func(t *testing.T) {
-			c := clustertest.Start(t, 3)
-			driver.program[slices.Index(driver.program, "ADDRESSES")] = strings.Join(c.Addrs(), ",")
-			ask := converse(t, driver.program)
-			var tallies []*tally
-			for _, g := range c.Nodes[0].Status().Groups {
-				for _, call := range append(driver.limiters, "pipeline") {
-					tallies = append(tallies, &tally{call: call, key: clustertest.Tag(g) + call})
-				}
-			}
+			c := clustertest.Start(t, 3, "--cluster-groups", "16")
+			ask, tallies := driver.start(t, c, c.Addrs())
 			for round := range clusterLimit + 2 {
 				switch round {
 				case 3:

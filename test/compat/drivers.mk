@@ -1,4 +1,4 @@
-# The drivers of outside client libraries. They need Node.js, Python and Rust.
+# The drivers of outside client libraries. They need Node.js, Python, Rust, and a JDK with Maven.
 
 DRIVERS := test/compat
 TOOLS   := $(CURDIR)/.tools
@@ -7,14 +7,17 @@ CARGO   := cd $(DRIVERS)/mcaptcha && CARGO_TARGET_DIR=$(TOOLS)/cargo cargo
 
 NODE_PACKAGES   := $(DRIVERS)/node/node_modules/.package-lock.json
 PYTHON_PACKAGES := $(VENV)/installed
+JAVA_PACKAGES   := $(TOOLS)/java/lib/installed
+JAVA_DRIVER     := $(TOOLS)/java/classes/ClusterDriver.class
 
 .PHONY: drivers lint-drivers lint-examples
 
-drivers: $(NODE_PACKAGES) $(PYTHON_PACKAGES)
+drivers: $(NODE_PACKAGES) $(PYTHON_PACKAGES) $(JAVA_DRIVER)
 	go build -C $(DRIVERS)/golang -o $(TOOLS)/bin/golang-driver
 	$(CARGO) build --quiet
 
-lint-drivers: $(NODE_PACKAGES) $(PYTHON_PACKAGES)
+lint-drivers: $(NODE_PACKAGES) $(PYTHON_PACKAGES) $(JAVA_DRIVER)
+	checkstyle -c $(DRIVERS)/java/checkstyle.xml $(DRIVERS)/java/*.java
 	cd $(DRIVERS)/golang && go vet . && golangci-lint run
 	cd $(DRIVERS)/node && npm run --silent lint
 	cd $(DRIVERS)/python && $(VENV)/bin/ruff check --no-cache && $(VENV)/bin/ruff format --no-cache --check
@@ -37,3 +40,11 @@ $(PYTHON_PACKAGES): $(DRIVERS)/python/requirements.txt
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
+
+$(JAVA_PACKAGES): $(DRIVERS)/java/pom.xml
+	rm -rf $(@D)
+	mvn --batch-mode --quiet -f $< dependency:copy-dependencies -DoutputDirectory=$(@D)
+	touch $@
+
+$(JAVA_DRIVER): $(DRIVERS)/java/ClusterDriver.java $(JAVA_PACKAGES)
+	javac -Xlint:all -Werror -cp '$(TOOLS)/java/lib/*' -d $(@D) $<

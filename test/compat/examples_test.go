@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"seep/test/clustertest"
 	"seep/test/oracle"
 	"seep/test/seeptest"
 )
@@ -103,6 +104,21 @@ func TestNginxRunsWithOneCommand(t *testing.T) {
 		if status, _ := n.get("/api?token=ada"); i < 10 && status != http.StatusOK || i >= 10 && status != http.StatusTooManyRequests {
 			t.Fatalf("request %d got %d", i+1, status)
 		}
+	}
+}
+
+func TestNginxLimitsOnADefaultCluster(t *testing.T) {
+	c := clustertest.NewWithDefaults(t, 3)
+	c.Start()
+	host, port, _ := net.SplitHostPort(c.Nodes[1].Plain)
+	n := startNginx(t, "SEEP_HOST="+host, "SEEP_PORT="+port)
+	statuses := make(map[int]int)
+	for range 30 {
+		status, _ := n.get("/api?token=ada")
+		statuses[status]++
+	}
+	if statuses[http.StatusOK] != 10 || statuses[http.StatusTooManyRequests] != 20 {
+		t.Errorf("30 requests got %v, want 10 allowed and 20 denied", statuses)
 	}
 }
 

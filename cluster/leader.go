@@ -15,7 +15,7 @@ type leadership struct {
 	store     *store.Store     // not nil while clients are served
 	successor roster.ID        // not 0 from the start of a handover
 
-	round        round
+	round        probeRound
 	timeLog      timeLog
 	recentCommit uint64 // the commit index a tick ago
 	stableAt     uint64 // the entry that configStable waits for

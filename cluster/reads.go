@@ -30,9 +30,9 @@ type probe struct {
 	seen   clock.Instant // the latest instant of the reads; 0 in an answer
 }
 
-// round is a leader's probe that has yet to be answered by a majority. A group
+// probeRound is a leader's probe that has yet to be answered by a majority. A group
 // has one at a time, and the reads that come meanwhile share the next.
-type round struct {
+type probeRound struct {
 	probe    probe
 	batch    uint64 // of the journal; 0 if no round is under way
 	answered []roster.ID

@@ -21,8 +21,10 @@ import (
 // countFileOperations has the servers of a trio add each change to their directories to count.
 func countFileOperations(count *atomic.Int64) func(int, *seeptest.Server) {
 	return func(_ int, s *seeptest.Server) {
-		s.DiskHook = func(disk.Op, string) error {
-			count.Add(1)
+		s.DiskHook = func(op disk.Op, _ string) error {
+			if op != disk.OpProbe { // the watchdog's look at an idle disk writes nothing
+				count.Add(1)
+			}
 			return nil
 		}
 	}

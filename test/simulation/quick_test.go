@@ -1,0 +1,5 @@
+//go:build !torture
+
+package simulation
+
+const defaultSeeds = 16

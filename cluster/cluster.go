@@ -78,7 +78,7 @@ type Cluster struct {
 	running sync.WaitGroup
 	events  chan func()
 	kicks   chan struct{}
-	writes  chan []raftlog.Update
+	writes  chan write
 
 	identity atomic.Pointer[identity]
 	view     atomic.Pointer[view]
@@ -97,6 +97,7 @@ type Cluster struct {
 	writer   writer
 	saver    saver
 	room     room
+	space    space
 	health   health
 	counters Counters
 }
@@ -107,7 +108,7 @@ func Open(o Options) (*Cluster, error) {
 	settings := o.Settings.Current()
 	c := &Cluster{
 		opts: o, announced: announcedBy(settings), timeout: settings.ClusterElectionTimeout,
-		events: make(chan func(), 256), kicks: make(chan struct{}, 1), writes: make(chan []raftlog.Update, 1),
+		events: make(chan func(), 256), kicks: make(chan struct{}, 1), writes: make(chan write, 1),
 		peers: make(map[roster.ID]*peer),
 	}
 	c.network = &transport.Network{
@@ -122,6 +123,7 @@ func Open(o Options) (*Cluster, error) {
 	if err := c.load(settings); err != nil {
 		return nil, errors.Join(err, c.release())
 	}
+	c.openSpace()
 	c.publish()
 	if c.roster == nil {
 		c.running.Go(c.found)
@@ -131,6 +133,7 @@ func Open(o Options) (*Cluster, error) {
 		c.running.Go(func() { c.accept(l) })
 	}
 	c.running.Go(c.writeLog)
+	c.running.Go(c.keepReserve)
 	c.running.Go(c.loop)
 	return c, nil
 }

@@ -56,6 +56,7 @@ type group struct {
 	leadership
 	election
 	snapshots
+	limits limits
 }
 
 // addGroup starts a replica from its log, whose snapshot it loads.
@@ -64,11 +65,13 @@ func (c *Cluster) addGroup(number int, log *raftlog.Group) error {
 		cluster: c, number: number, log: log, replica: c.newReplica(),
 		worker: worker{wake: make(chan struct{}, 1)}, readings: make(map[roster.ID]heldReading),
 	}
+	g.replica.Admit = g.admit
 	c.groups = append(c.groups, g)
 	slices.SortFunc(c.groups, func(a, b *group) int { return a.number - b.number })
 	g.time.resume(c.opts.Clock, log.State.Offset)
 	g.time.unset = log.State.Term <= 1 // the first election makes it 2
 	g.rebase()
+	g.limit()
 	g.applied = g.dispatched
 	if err := g.replica.Restore(g.file.name(), nil); err != nil {
 		return err
@@ -136,7 +139,7 @@ func (g *group) step(m *pb.Message) {
 	if g.isEmpty() && !g.emptyTakes(m) {
 		return
 	}
-	if len(m.Entries) > 0 && g.log.Bytes(g.applied, g.log.State.Commit) > maxUnapplied {
+	if len(m.Entries) > 0 && (g.log.Bytes(g.applied, g.log.State.Commit) > maxUnapplied || !g.hasRoomFor(m)) {
 		return // the leader will send them again
 	}
 	last, _ := g.log.LastIndex()

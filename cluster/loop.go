@@ -111,6 +111,7 @@ func (c *Cluster) advance() {
 
 func (c *Cluster) tick() {
 	c.ticks++
+	c.maintainSpace()
 	// No reply waits for an eviction, or for the write of a client that has gone, so nothing else would propose those.
 	c.wanted = true
 	if c.roster == nil {

@@ -24,33 +24,35 @@ func (c *Cluster) Persistence() Persistence {
 
 var errSaving = errors.New("Background save already in progress") //nolint:staticcheck // Redis's text
 
-// request asks for a round, and returns a channel that is closed at its end.
-func (p Persistence) request(onlyIfIdle bool) (done chan struct{}, err error) {
+// request asks for a round, and returns it.
+func (p Persistence) request(onlyIfIdle bool) (r *saveRound, err error) {
 	c, s := p.cluster, &p.cluster.saver
-	err = errStopped
-	c.ask(func() {
-		if err = nil; onlyIfIdle && (s.round != nil || s.next != nil) {
+	ran := c.ask(func() {
+		if onlyIfIdle && (s.round != nil || s.next != nil) {
 			err = errSaving
 			return
 		}
 		if s.next == nil {
-			s.next = make(chan struct{})
+			s.next = newSaveRound()
 		}
-		done = s.next
+		r = s.next
 		c.scheduleSave()
 	})
-	return done, err
+	if !ran {
+		return nil, errStopped
+	}
+	return r, err
 }
 
 // Save returns once each of the node's replicas that has changed has a new snapshot.
 func (p Persistence) Save() error {
-	done, err := p.request(false)
+	r, err := p.request(false)
 	if err != nil {
 		return err
 	}
 	select {
-	case <-done:
-		return nil
+	case <-r.done:
+		return r.err
 	case <-p.cluster.ctx.Done():
 		return errStopped
 	}
@@ -91,8 +93,8 @@ func (p Persistence) refresh() {
 		c.ask(func() {
 			p.latest.Store(&persist.Status{
 				Changes: c.unsavedChanges(), Saving: s.round != nil, Scheduled: s.next != nil,
-				Saves: s.rounds, SavedAt: s.last, Took: s.took,
-				Logged: true, LogSize: c.writer.size, SnapshotSize: c.snapshotBytes(),
+				Saves: s.rounds, SavedAt: s.last, Took: s.took, SaveErr: s.err, Failures: s.failures,
+				Logged: true, LogErr: c.space.err, LogSize: c.writer.size, SnapshotSize: c.snapshotBytes(),
 			})
 		})
 	}()

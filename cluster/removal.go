@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"seep/cluster/roster"
 	"seep/persist"
@@ -22,7 +23,7 @@ func (c *Cluster) finishRemovals() {
 	}
 }
 
-// doneWith reports whether every group has settled without a node, under a
+// doneWith reports whether every group has stable members without a node, under a
 // leader that knows of its removal.
 func (c *Cluster) doneWith(id roster.ID) bool {
 	for number := range c.roster.Placement {
@@ -53,7 +54,7 @@ func (c *Cluster) refuseRemoved() error {
 		deleteData(c.dir))
 }
 
-// deleteData removes a node's log and snapshots, and no file that is not Seep's.
+// deleteData removes a node's log, snapshots and reserve, and no file that is not Seep's.
 func deleteData(dir *disk.Dir) error {
 	errs := []error{dir.RemoveTemps()}
 	for _, series := range []disk.Series{snapshotFiles, wal.Segments} {
@@ -65,6 +66,9 @@ func deleteData(dir *disk.Dir) error {
 	}
 	if persist.HoldsData(dir.Path("")) {
 		errs = append(errs, dir.Remove(wal.HeadName))
+	}
+	if err := dir.Remove(disk.ReserveName); !errors.Is(err, fs.ErrNotExist) {
+		errs = append(errs, err)
 	}
 	return errors.Join(append(errs, dir.Sync())...)
 }

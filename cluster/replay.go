@@ -55,10 +55,11 @@ func (c *Cluster) LastOccupied(first int) (last int, found bool) {
 	return last, found
 }
 
-// LogCommits has the log note how far each group is committed. That otherwise
+// LogCommits has the log record how far each group is committed. That otherwise
 // waits for the next entry, so the next start would not know of the last one.
-// Call it before Close, which waits for the log.
+// Call it before Close, which waits for the log: from now on the log does not wait for disk space.
 func (c *Cluster) LogCommits() {
+	c.space.closing.Store(true)
 	c.post(func() {
 		for _, g := range c.groups {
 			g.record(raftlog.Update{})

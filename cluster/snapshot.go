@@ -12,6 +12,7 @@ import (
 
 	"seep/cluster/raftlog"
 	"seep/cluster/replica"
+	"seep/cluster/roster"
 	"seep/persist/disk"
 )
 
@@ -56,6 +57,11 @@ type snapshots struct {
 	changes      uint64             // transactions so far
 	savedChanges uint64             // those of them that the file has
 	cancelSave   context.CancelFunc // not nil while a snapshot is being made
+	retrySaveAt  int                // the tick before which none is begun
+
+	savedInThisRun bool  // the file was made or received since the node started
+	peakMemory     int64 // the most that the node has used since then
+	laggingUntil   int   // the tick up to which peers are told that the replica lacks disk space
 }
 
 func (s *snapshots) saving() bool { return s.cancelSave != nil }
@@ -100,6 +106,18 @@ func (g *group) discard(f file) {
 	}
 }
 
+// endSnapshot releases the reserve, once the file that a snapshot has replaced is gone.
+func (g *group) endSnapshot() {
+	c := g.cluster
+	c.writer.then = append(c.writer.then, func() {
+		g.work(func() (func(), error) {
+			c.space.reserve.EndSnapshot()
+			c.refillReserve()
+			return nil, nil
+		})
+	})
+}
+
 // restore has the replica built again from the base and the committed entries.
 func (g *group) restore() {
 	name, entries, dispatched := g.file.name(), g.log.Between(g.log.BaseIndex(), g.dispatched), g.dispatched
@@ -108,7 +126,8 @@ func (g *group) restore() {
 	g.work(func() (func(), error) {
 		return func() {
 			g.restores--
-			g.applied, g.cluster.changed = max(g.applied, dispatched), true
+			g.applied = max(g.applied, dispatched)
+			g.cluster.changed = true
 		}, g.replica.Restore(name, entries)
 	})
 }
@@ -119,7 +138,9 @@ func (g *group) adopt(snapshot *pb.Snapshot, entries []*pb.Entry) {
 	g.record(raftlog.Update{Base: snapshot, Reset: true, Entries: entries})
 	g.rebase()
 	g.restore()
-	g.savedChanges, c.changed = g.changes, true
+	g.savedChanges = g.changes
+	g.savedInThisRun, g.peakMemory = true, 0
+	c.changed = true
 	c.counters.SnapshotsReceived++
 	g.logger().Info("catching up from a snapshot", "entry", g.dispatched, "bytes", g.fileSize)
 	if len(g.extra) > 0 {
@@ -133,24 +154,31 @@ func (g *group) adopt(snapshot *pb.Snapshot, entries []*pb.Entry) {
 func (g *group) canSave() bool { return g.successor == 0 && (g.store != nil || !g.leads()) }
 
 // save makes a snapshot and rests the log on it. It then calls done, with
-// whether that came off.
-func (g *group) save(done func(saved bool)) {
+// whether it did so, and with an error if the disk was too full.
+func (g *group) save(done func(saved bool, err error)) {
 	c := g.cluster
 	ctx, cancel := context.WithCancel(c.ctx)
 	g.cancelSave = cancel
 	f, dispatched, changes := c.newFile(), g.dispatched, g.changes
+	memory := c.opts.Memory.Used()
 	g.work(func() (func(), error) {
+		c.space.reserve.BeginSnapshot(c.writer.written.Load())
 		index, err := g.replica.Save(ctx, f.name(), dispatched)
-		if errors.Is(err, replica.ErrNotNow) {
+		var full error
+		if disk.IsFull(err) {
+			full = err
+		}
+		if full != nil || errors.Is(err, replica.ErrNotNow) {
 			f, err = 0, nil
 		}
 		return func() {
+			defer g.endSnapshot()
 			cancel()
 			g.cancelSave = nil
 			// Only the latest members and extra data are known, and they may be too new.
 			if f == 0 || index <= g.log.BaseIndex() || g.lastConfig > index {
 				g.discard(f)
-				done(false)
+				done(false, full)
 				return
 			}
 			term, _ := g.log.Term(index) // it lies between the base and the commit index
@@ -159,7 +187,8 @@ func (g *group) save(done func(saved bool)) {
 			g.followFile()
 			g.compact()
 			g.savedChanges = changes
-			c.writer.then = append(c.writer.then, func() { done(true) })
+			g.savedInThisRun, g.peakMemory = true, memory
+			c.writer.then = append(c.writer.then, func() { done(true, nil) })
 		}, err
 	})
 }
@@ -171,8 +200,8 @@ func (g *group) compact() {
 	upTo := base
 	if g.leads() {
 		first, _ := g.log.FirstIndex()
-		g.raft.WithProgress(func(_ uint64, _ raft.ProgressType, p tracker.Progress) {
-			if max(p.Next, p.PendingSnapshot+1) < first {
+		g.raft.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
+			if max(p.Next, p.PendingSnapshot+1) < first || g.lags(roster.ID(id)) {
 				return // only a snapshot can help it now
 			}
 			if has := max(p.Match, p.PendingSnapshot); has < upTo && g.log.Bytes(has, base) <= 2*g.logLimit() {

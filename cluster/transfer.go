@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 	"os"
+	"syscall"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -18,11 +20,14 @@ import (
 
 // A snapshot travels on a connection of its own, so that it holds up nothing
 // else: Raft's message, the file in frames, an empty frame, and back a verdict.
+// The context of the message is the size of the file, in 8 bytes, or is empty.
 const (
 	transferChunk = 256 << 10
 	// transferTimeout allows for the receiver's disk, which syncs and checks the whole file.
 	transferTimeout = time.Minute
 )
+
+var errNoReplica = errors.New("the node has yet to learn that the group is placed on it")
 
 func (g *group) sendSnapshot(m *pb.Message) {
 	c, to := g.cluster, m.GetTo()
@@ -41,12 +46,16 @@ func (g *group) sendSnapshot(m *pb.Message) {
 			return
 		}
 	}
+	m.Context = binary.LittleEndian.AppendUint64(nil, uint64(g.fileSize))
+	lagging := g.lags(p.id) // then it has logged why it refuses
 	bus, hello, opening := p.bus, c.hello(purposeSnapshot, p.id), appendRaft(nil, g.number, m)
 	c.running.Go(func() {
 		defer content.Close() //nolint:errcheck // it was only read
 		err := c.network.Dial(c.ctx, bus, hello, func(conn *transport.Conn) error { return sendFile(conn, opening, content) })
 		if err != nil && c.ctx.Err() == nil {
-			g.logger().Warn("cannot send a snapshot", "to", p.id, "error", err)
+			if !lagging {
+				g.logger().Warn("cannot send a snapshot", "to", p.id, "error", err)
+			}
 			c.pause(c.timeout)
 			c.post(func() { g.raft.ReportSnapshot(to, raft.SnapshotFailure) })
 			return
@@ -87,7 +96,12 @@ func (p *peer) receiveSnapshot(conn *transport.Conn) error {
 	if err != nil || m.raft.GetType() != pb.MsgSnap {
 		return errors.Join(errMalformed, err)
 	}
-	f, note := openSnapshotData(m.raft.Snapshot)
+	end, err := c.beginReceiving(m)
+	if err != nil {
+		return errors.Join(err, conn.WriteVerdict(err))
+	}
+	defer end()
+	f, extra := openSnapshotData(m.raft.Snapshot)
 	if f == 0 {
 		_, err = conn.Read()
 	} else {
@@ -97,7 +111,7 @@ func (p *peer) receiveSnapshot(conn *transport.Conn) error {
 	if err != nil {
 		return errors.Join(err, conn.WriteVerdict(err))
 	}
-	m.raft.Snapshot.Data = snapshotData(f, note)
+	m.raft.Snapshot.Data = snapshotData(f, extra)
 	adopted := false
 	ran := c.ask(func() {
 		if g := c.group(m.group); g != nil {
@@ -110,6 +124,38 @@ func (p *peer) receiveSnapshot(conn *transport.Conn) error {
 		err = c.dir.Remove(f.name())
 	}
 	return errors.Join(err, conn.WriteVerdict(nil))
+}
+
+// beginReceiving sets disk space aside for the snapshot that a message opens, until end is called.
+func (c *Cluster) beginReceiving(m message) (end func(), err error) {
+	var size int64
+	if len(m.raft.Context) == 8 {
+		size = int64(min(binary.LittleEndian.Uint64(m.raft.Context), unlimited))
+	}
+	var g *group
+	err = errStopped
+	c.ask(func() {
+		g = c.group(m.group)
+		switch {
+		case g == nil:
+			err = errNoReplica
+		case size > 0 && !g.hasRoomForSnapshot(size):
+			err = syscall.ENOSPC
+		default:
+			err = nil
+			c.space.incoming += size
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.space.reserve.BeginSnapshot(c.writer.written.Load())
+	return func() {
+		c.post(func() {
+			c.space.incoming -= size
+			g.endSnapshot()
+		})
+	}, nil
 }
 
 // receiveFile leaves a snapshot file that is whole and on disk, or none.

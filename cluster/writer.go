@@ -2,10 +2,12 @@ package cluster
 
 import (
 	"runtime"
+	"sync/atomic"
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"seep/cluster/raftlog"
+	"seep/persist/disk"
 )
 
 const (
@@ -24,9 +26,21 @@ type writer struct {
 	updates []raftlog.Update
 	replies []reply  // may be delivered only once the updates are on disk
 	then    []func() // likewise
+	roll    bool     // the next write ends its segment
+	rolling bool     // that write has yet to finish
+
+	recorded int64        // bounds the bytes of all updates so far
+	written  atomic.Int64 // the part of recorded that is on disk
 
 	size     int64 // of the log
 	holdouts []int // groups that keep its oldest segment
+}
+
+// write is a job for the log's goroutine.
+type write struct {
+	updates  []raftlog.Update
+	roll     bool
+	recorded int64 // writer.recorded, up to these updates
 }
 
 type reply struct {
@@ -40,6 +54,16 @@ func (g *group) record(u raftlog.Update) {
 	g.log.Apply(u)
 	w := &g.cluster.writer
 	w.updates = append(w.updates, u)
+	w.recorded += u.Size()
+}
+
+// rollLog starts a new segment, so that snapshots can free the present one.
+func (c *Cluster) rollLog() {
+	if len(c.groups) > 0 && !c.writer.rolling {
+		c.writer.roll, c.writer.rolling = true, true
+		c.groups[0].record(raftlog.Update{})
+		c.writer.then = append(c.writer.then, func() { c.writer.rolling = false })
+	}
 }
 
 // startWrite starts the next write if it can. It reports whether there was
@@ -52,7 +76,8 @@ func (c *Cluster) startWrite() (delivered bool) {
 	updates, replies, then := w.updates, w.replies, w.then
 	w.updates, w.replies, w.then = nil, nil, nil
 	w.finish = func() {
-		w.busy, w.finish = false, nil
+		w.busy = false
+		w.finish = nil
 		for _, r := range replies {
 			r.group.unwritten--
 			r.group.deliver(r.message)
@@ -65,8 +90,10 @@ func (c *Cluster) startWrite() (delivered bool) {
 		w.finish()
 		return true
 	}
-	w.busy, w.began = true, c.ticks
-	c.writes <- updates
+	w.busy = true
+	w.began = c.ticks
+	c.writes <- write{updates: updates, roll: w.roll, recorded: w.recorded}
+	w.roll = false
 	return false
 }
 
@@ -79,14 +106,10 @@ func (c *Cluster) writeLog() {
 		select {
 		case <-c.ctx.Done():
 			return
-		case updates := <-c.writes:
+		case w := <-c.writes:
 			// The links were woken too. On one core they would wait for the sync.
 			runtime.Gosched()
-			err := c.log.Upgrade(uint32(c.format()))
-			if err == nil {
-				err = c.log.Write(updates)
-			}
-			if err != nil {
+			if err := c.write(w); err != nil {
 				c.stop(err)
 				return
 			}
@@ -97,4 +120,30 @@ func (c *Cluster) writeLog() {
 			})
 		}
 	}
+}
+
+func (c *Cluster) write(w write) error {
+	// With even the reserve used up, the node waits as it does for a stalled disk.
+	err := c.log.Allocate(w.updates)
+	for disk.IsFull(err) && !c.space.closing.Load() && c.pause(c.tickInterval()) {
+		err = c.log.Allocate(w.updates)
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.log.Upgrade(uint32(c.format())); err != nil {
+		return err
+	}
+	if w.roll {
+		c.log.RollSoon()
+	}
+	before := c.log.Size()
+	if err := c.log.Write(w.updates); err != nil {
+		return err
+	}
+	c.writer.written.Store(w.recorded)
+	if c.log.Size() < before {
+		c.refillReserve()
+	}
+	return nil
 }

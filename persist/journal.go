@@ -103,7 +103,7 @@ func (j *journal) makeRoom(effects []byte) error {
 			j.writeOrWait()
 		case !j.mayUse(size, effects):
 			if err := j.findRoom(size, effects); err != nil {
-				return errcode.Misconf.Errorf("the log has no room (%w), so writes are refused until there is some; nothing was changed", cause(err))
+				return NoRoom(err)
 			}
 		default:
 			return nil

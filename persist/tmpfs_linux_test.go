@@ -4,11 +4,9 @@ package persist_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"seep/persist/disk/disktest"
@@ -17,22 +15,10 @@ import (
 // smallDisk runs the test again in namespaces of its own, where it may mount a
 // tmpfs. There it returns the mount point, and here "" once that run is over.
 func smallDisk(t *testing.T, size string) string {
-	const mountPoint = "TORTURE_TMPFS"
-	if disk := os.Getenv(mountPoint); disk != "" {
-		disktest.Must(t, syscall.Mount("none", disk, "tmpfs", 0, "size="+size))
-		return disk
+	if !disktest.InNamespaces(t) {
+		return ""
 	}
-	cmd := exec.Command(os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
-	cmd.Env = append(os.Environ(), mountPoint+"="+t.TempDir())
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-	}
-	out, err := cmd.CombinedOutput()
-	t.Logf("%s", out)
-	disktest.Must(t, err)
-	return ""
+	return disktest.Tmpfs(t, size)
 }
 
 func TestRealFullDisk(t *testing.T) {

@@ -23,6 +23,8 @@ type Log struct {
 	spans       []span         // oldest first; the last is being written
 	heads       map[int]Update // each group's base and state
 	frame       []byte
+	allocated   int64 // bytes of disk space past the end of the log
+	rollSoon    bool
 }
 
 // span is a run of segments that is trimmed as one.
@@ -76,7 +78,7 @@ func (l *Log) replay(groups map[int]*Group, frame []byte) error {
 			groups[u.Group] = NewGroup()
 		}
 		groups[u.Group].replay(u)
-		l.note(u)
+		l.track(u)
 		frame = rest
 	}
 	return nil
@@ -100,7 +102,8 @@ func (l *Log) Write(updates []Update) error {
 	if err := l.sync(updates); err != nil {
 		return fmt.Errorf("write the log: %w", err)
 	}
-	if l.spans[len(l.spans)-1].size >= l.segmentSize {
+	if l.rollSoon || l.spans[len(l.spans)-1].size >= l.segmentSize {
+		l.rollSoon = false
 		if err := l.roll(); err != nil {
 			return fmt.Errorf("start a new segment of the log: %w", err)
 		}
@@ -117,7 +120,7 @@ func (l *Log) Write(updates []Update) error {
 func (l *Log) sync(updates []Update) (err error) {
 	const frameSize = 1 << 20
 	for i := range updates {
-		l.note(updates[i])
+		l.track(updates[i])
 		if l.frame, err = appendRecord(l.frame, &updates[i]); err != nil {
 			return err
 		}
@@ -127,16 +130,19 @@ func (l *Log) sync(updates []Update) (err error) {
 		if _, err := l.wal.Append(l.frame); err != nil {
 			return err
 		}
-		l.spans[len(l.spans)-1].size += wal.Overhead + int64(len(l.frame))
-		if l.frame = l.frame[:0]; cap(l.frame) > 2*frameSize {
+		size := wal.Overhead + int64(len(l.frame))
+		l.spans[len(l.spans)-1].size += size
+		l.allocated = max(0, l.allocated-size)
+		l.frame = l.frame[:0]
+		if cap(l.frame) > 2*frameSize {
 			l.frame = nil
 		}
 	}
 	return l.wal.Sync()
 }
 
-// note keeps track of what an update makes obsolete.
-func (l *Log) note(u Update) {
+// track records what an update makes obsolete.
+func (l *Log) track(u Update) {
 	head := l.heads[u.Group]
 	head.Group, head.State = u.Group, u.State
 	if u.Base != nil {
@@ -156,12 +162,19 @@ func (l *Log) note(u Update) {
 }
 
 func (l *Log) roll() error {
-	start, err := l.wal.Roll()
-	if err != nil {
+	heads := slices.Collect(maps.Values(l.heads))
+	var start wal.Cursor
+	err := l.Allocate(heads)
+	if err == nil {
+		start, err = l.wal.Roll()
+	}
+	if disk.IsFull(err) {
+		return nil // the present segment goes on, and the next Write tells if it cannot
+	} else if err != nil {
 		return err
 	}
 	l.spans = append(l.spans, span{start: start, last: map[int]uint64{}})
-	return l.sync(slices.Collect(maps.Values(l.heads)))
+	return l.sync(heads)
 }
 
 // Holdouts returns the groups that need a snapshot before the oldest segment can go.

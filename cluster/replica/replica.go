@@ -27,6 +27,8 @@ type Options struct {
 	Wheel  *timerwheel.Wheel
 	// Format returns the newest format that the keys may hold. It never falls.
 	Format func() int
+	// Admit, unless it is nil, may refuse the effects of a leader's transaction.
+	Admit func(effects []byte) error
 }
 
 // Replica is not safe for concurrent use, but the store that Lead returns is.
@@ -84,7 +86,8 @@ func (r *Replica) applyBatch(data []byte, changes *uint64) error {
 		*changes++
 		return r.store.Apply(at, effects, nil)
 	})
-	if r.latest = max(r.latest, latest); err == nil && floor != 0 {
+	r.latest = max(r.latest, latest)
+	if err == nil && floor != 0 {
 		r.store.Expire(floor)
 	}
 	return err
@@ -94,8 +97,9 @@ func (r *Replica) applyBatch(data []byte, changes *uint64) error {
 // been applied. Its time goes on from now, or from the group's log if that is later.
 func (r *Replica) Lead(journal *Journal, now clock.Instant) *store.Store {
 	r.clock.Set(max(now, r.latest))
-	r.journal, r.pieces = journal, nil
-	r.store.Start(journal, r.Wheel)
+	r.journal = journal
+	r.pieces = nil
+	r.store.Start(admitting{journal, r.Admit}, r.Wheel)
 	return r.store
 }
 

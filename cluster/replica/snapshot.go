@@ -86,7 +86,10 @@ func (r *Replica) saveLive(w *snapshot.Writer, addImages func() error) (index ui
 // is empty, and the committed entries after it.
 func (r *Replica) Restore(name string, entries []*pb.Entry) error {
 	r.store.Close()
-	r.store, r.journal, r.latest, r.pieces = r.newStore(), nil, 0, nil
+	r.store = r.newStore()
+	r.journal = nil
+	r.latest = 0
+	r.pieces = nil
 	if name != "" {
 		if err := r.load(name); err != nil {
 			return err

@@ -33,8 +33,8 @@ var convoys = sync.Pool{New: func() any {
 // Convoy runs the first of some requests together, if they can be. It returns
 // how many it has answered, or else how many have to run one by one.
 func (x *Executor) Convoy(requests []resp.Request) (ran, alone int) {
-	first := x.joinable(requests[0])
-	if first == nil || x.observer.closely {
+	first := x.lookUp(requests[0][0])
+	if x.observer.closely || !x.joinable(first, requests[0]) {
 		return 0, 1
 	}
 	v := convoys.Get().(*convoy)
@@ -68,31 +68,25 @@ func (x *Executor) Convoy(requests []resp.Request) (ran, alone int) {
 	return v.ran, 0
 }
 
-// joinable returns the command of a request that can join a convoy, or nil.
-func (x *Executor) joinable(args resp.Request) *Row {
-	row := x.lookUp(args[0])
-	if row == nil || row.Keys.First != 1 || !row.IsQuick(args) || !row.Is(Write|ReadOnly) || !row.Accepts(len(args)) {
-		return nil
-	}
-	if x.admit(row) != nil {
-		return nil
+// joinable reports whether a request can join a convoy. The row is nil for an unknown command.
+func (x *Executor) joinable(row *Row, args resp.Request) bool {
+	if row == nil || row.Keys.First != 1 || !row.IsQuick(args) || !row.Is(Write|ReadOnly) || !row.Accepts(len(args)) || x.admit(row) != nil {
+		return false
 	}
 	if row.Keys.Last == 1 && row.Keys.Find == nil {
-		return row
+		return true
 	}
 	c := &x.calls[0] // lends its slice of positions
 	c.Positions = row.Keys.Positions(c.Positions[:0], args)
-	if len(c.Positions) != 1 {
-		return nil
-	}
-	return row
+	return len(c.Positions) == 1
 }
 
 // gather lets the requests after the first join, up to one that cannot.
 func (v *convoy) gather(x *Executor, st *store.Store, requests []resp.Request) {
-	for _, args := range requests[1:] {
-		row := x.joinable(args)
-		if row == nil {
+	for i, args := range requests[1:] {
+		row := x.lookUp(args[0])
+		likeLast := row == v.rows[i] && len(args) == len(requests[i]) && row.Keys.Find == nil // then the same checks hold
+		if !likeLast && !x.joinable(row, args) {
 			break
 		}
 		key := v.tx.Join(x.DB, args[1], row.Keys.Counters)

@@ -32,8 +32,11 @@ func Rates(meter *traffic.Meter) exec.Family {
 // rate returns the handler that parses rules, decides, and replies with the chief verdict.
 func rate(op Op) exec.Handler {
 	return func(c *exec.Call) error {
-		var room [4]result // so that most calls allocate nothing
-		results := slices.Grow(room[:0], len(c.Keys))[:len(c.Keys)]
+		// Up to four results stay on the stack. Most calls have one, and clear no room for more.
+		results := make([]result, 1)
+		if n := len(c.Keys); n != 1 {
+			results = slices.Grow(make([]result, 0, 4), n)[:n]
+		}
 		if err := parseRules(c, results); err != nil {
 			return err
 		}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"strconv"
 	"time"
 )
 
@@ -48,9 +47,17 @@ type Terms struct {
 
 // AppendJSON appends the terms as mCaptcha expects them.
 func (t Terms) AppendJSON(dst []byte) []byte {
-	dst = strconv.AppendInt(append(dst, `{"duration":`...), int64(t.Duration/time.Second), 10)
-	dst = strconv.AppendInt(append(dst, `,"difficulty_factor":`...), int64(t.Difficulty), 10)
+	dst = appendDigits(append(dst, `{"duration":`...), uint64(t.Duration/time.Second))
+	dst = appendDigits(append(dst, `,"difficulty_factor":`...), uint64(t.Difficulty))
 	return append(dst, '}')
+}
+
+// appendDigits is quicker than strconv for the short numbers in every reply to ADD_VISITOR.
+func appendDigits(dst []byte, n uint64) []byte {
+	if n >= 10 {
+		dst = appendDigits(dst, n/10)
+	}
+	return append(dst, '0'+byte(n%10))
 }
 
 type level struct {

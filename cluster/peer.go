@@ -157,11 +157,20 @@ func (p *peer) receive(messages []message) {
 
 // fallSilent notes that the peer is no longer heard, and so that what it has said is out of date.
 func (p *peer) fallSilent() {
-	if p.heard {
-		p.heard = false
-		p.report.Leads = nil
-		p.cluster.changed = true
+	if !p.heard {
+		return
+	}
+	p.heard = false
+	p.report.Leads = nil
+	p.cluster.changed = true
+	if p.up {
 		p.judge()
+		return
+	}
+	// A killed leader's last frames may arrive after the link to it has ended.
+	// Raft then follows it again, and would wait a whole election timeout.
+	for _, g := range p.cluster.groups {
+		g.peerChanged(p)
 	}
 }
 

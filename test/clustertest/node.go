@@ -95,8 +95,11 @@ func (n *Node) DelaySyncs(d time.Duration) {
 }
 
 // Args returns all of the node's flags, with which a test can also run it in its own process.
-func (n *Node) Args() []string {
-	args := slices.Concat(n.flags, []string{"--dir", n.Dir}, n.Settings)
+func (n *Node) Args() []string { return slices.Concat(n.flags, []string{"--dir", n.Dir}, n.Settings) }
+
+// launchArgs returns the flags of the node's process.
+func (n *Node) launchArgs() []string {
+	args := n.Args()
 	// The released build does not know the setting.
 	if !n.cluster.defaults && n.Program == "" && !slices.Contains(args, "--cluster-drain-time") {
 		args = append(args, "--cluster-drain-time", "0")
@@ -113,7 +116,7 @@ func (n *Node) Launch() {
 		t.Fatal(err)
 	}
 	defer log.Close() //nolint:errcheck // the process has its own descriptor
-	process := exec.Command(cmp.Or(n.Program, os.Args[0]), n.Args()...)
+	process := exec.Command(cmp.Or(n.Program, os.Args[0]), n.launchArgs()...)
 	process.Env = append(os.Environ(), skewVariable+"="+n.Skew.String(), delayVariable+"="+n.delay)
 	process.Stdout, process.Stderr = log, log
 	if _, err = process.StdinPipe(); err == nil {

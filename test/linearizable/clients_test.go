@@ -118,7 +118,7 @@ func refused(err error) bool {
 		return network.Op == "dial"
 	}
 	code, _, _ := strings.Cut(err.Error(), " ")
-	return code == "MOVED" || code == "CLUSTERDOWN" || code == "TRYAGAIN"
+	return code == "MOVED" || code == "CLUSTERDOWN" || code == "TRYAGAIN" || code == "LOADING"
 }
 
 // progress waits until the clients have had some more answers.

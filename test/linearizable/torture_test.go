@@ -51,7 +51,7 @@ func TestBrokenCommitWait(t *testing.T) {
 
 // TestBrokenReadWait is the same for a leader whose writes wait, and whose reads and denials do not.
 func TestBrokenReadWait(t *testing.T) {
-	const commit = "position, refusal := s.journal.Commit(tx.now.Now, tx.effects)"
+	const commit = "position, refusal = s.journal.Commit(tx.now.Now, tx.effects)"
 	program := buildWith(t, "../../store/tx.go", commit, commit+"\nif len(tx.effects) == 0 { position = 0 }")
 	c := newCluster(t, 3)
 	for _, n := range c.Nodes {

@@ -27,20 +27,15 @@ func (c clusterClient) failures() (failed []string) {
 	return failed
 }
 
-// expectRecovery lets a client fail in at most a number of rounds of its calls, and then in none of ten.
-func (c clusterClient) expectRecovery(t *testing.T, event string, badRounds int) {
+// expectNoFailures counts the errors in ten rounds of a client's calls.
+func (c clusterClient) expectNoFailures(t *testing.T, event string) {
 	t.Helper()
-	const goodRounds = 10
-	count := 0
-	for round := range badRounds + goodRounds {
-		failed := c.failures()
-		count += len(failed)
-		if len(failed) > 0 && round >= badRounds {
+	for round := range 10 {
+		if failed := c.failures(); len(failed) > 0 {
 			t.Errorf("%s, round %d after %s: %d of %d calls failed, as with %s", c.name, round+1, event, len(failed), len(c.tallies), failed[0])
 			return
 		}
 	}
-	t.Logf("%s: %d calls failed after %s", c.name, count, event)
 }
 
 // startClusterClients starts every driver, with a node first among its seeds, and has it learn the slots.
@@ -87,11 +82,11 @@ func TestClusterClientsLeaveANodeThatIsCutOff(t *testing.T) {
 			direct := cut.Client()
 			clustertest.Await(t, "the node to give up", func() bool { return direct.ClusterSlots(t.Context()).Err() != nil })
 			for _, client := range clients {
-				client.expectRecovery(t, "the cut", 0)
+				client.expectNoFailures(t, "the cut")
 			}
 			cut.Kill()
 			for _, client := range clients {
-				client.expectRecovery(t, "the death of the node that was cut off", 0)
+				client.expectNoFailures(t, "the death of the node that was cut off")
 			}
 		})
 	}
@@ -106,6 +101,6 @@ func TestClusterClientsOutliveTheOnlyLeader(t *testing.T) {
 	awaitOtherLeader(t, c, leader)
 	for _, client := range clients {
 		clustertest.Await(t, client.name+" to recover", func() bool { return len(client.failures()) == 0 })
-		client.expectRecovery(t, "its recovery", 0)
+		client.expectNoFailures(t, "its recovery")
 	}
 }

@@ -174,7 +174,8 @@ func (w *world) mustHide(o *operation) bool {
 		if f.kind.skewsClock() || f.at > o.ended || f.end()+recovery < o.began {
 			continue
 		}
-		if f.node == o.node || f.peer == o.node {
+		// A leader that loses packets may keep its majority, and yet be out of this node's reach for longer than a request waits.
+		if f.node == o.node || f.peer == o.node || f.kind == loss {
 			return false
 		}
 		troubled[f.node] = true

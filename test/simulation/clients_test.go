@@ -245,6 +245,23 @@ func (c *client) useMortals(tag string) []*operation {
 	return pipeline
 }
 
+// staleMoments returns when a fault's node may have been replaced as a leader without knowing it.
+func staleMoments(f fault) []time.Duration {
+	var moments []time.Duration
+	for after := timeout; after < min(f.length, 2*timeout); after += timeout / 5 {
+		moments = append(moments, f.at+after)
+	}
+	return append(moments, f.end())
+}
+
+// readOnce only reads. The other clients of a node in trouble are mostly waiting for a write.
+func (c *client) readOnce(node int) {
+	defer func() { c.connection.close() }()
+	c.node = node
+	tag := oneOf(c.random, tags...)
+	c.send(command(marks, tag, false, markCount, "STRLEN"), command(counter, tag, false, number, "GET"), command(deadline, tag, false, integer, "PTTL"))
+}
+
 // audit writes to every group, and reads every key that counts.
 func (c *client) audit() {
 	defer func() { c.connection.close() }()

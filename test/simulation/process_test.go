@@ -118,7 +118,7 @@ func (p *process) run() error {
 	}
 	c.AwaitReplay()
 	p.proxy.Connect(c.Relay())
-	p.commands.Loaded(admin.Data{Topology: c, Disk: c.Persistence()})
+	p.commands.Loaded(admin.Data{Topology: topology{c}, Disk: c.Persistence()})
 	c.Relay().Serve(func() cluster.ForwardServer { return p.proxy.NewServer() })
 	p.setServing(true)
 	w.background.Go(p.answerFounders)
@@ -130,12 +130,18 @@ func (p *process) run() error {
 	}
 	if p.life.Err() == nil {
 		c.Leave()
+		c.Drain(p.life.Done())
 	}
 	p.setServing(false)
 	p.requests.Wait()
 	c.LogCommits()
 	return errors.Join(err, c.Close())
 }
+
+// topology routes the requests of clients, as its namesake in package node does.
+type topology struct{ *cluster.Cluster }
+
+func (t topology) Route(slot int) (*store.Store, error) { return t.RouteClient(slot) }
 
 func (p *process) setServing(serving bool) {
 	p.mu.Lock()

@@ -85,6 +85,14 @@ func (w *world) run() {
 	for _, f := range w.faults {
 		faults.Go(func() { w.follow(f) })
 	}
+	for i, f := range w.faults {
+		for j, at := range staleMoments(f) {
+			clients.Go(func() {
+				time.Sleep(at - w.jitter())
+				w.newClient(1000*(i+1) + j).readOnce(f.node)
+			})
+		}
+	}
 	working, finish := context.WithCancel(context.Background())
 	time.Sleep(firstFault / 2)
 	for number := range 2 * w.nodes {

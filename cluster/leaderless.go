@@ -6,7 +6,6 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
 
@@ -44,7 +43,9 @@ type farReplicas struct {
 	nodes    []roster.Member // in the order in which they should lead
 	majority int             // of all of the group's replicas
 
-	mu       sync.Mutex // held while the nodes are probed, so that requests share one probe
+	// probing is a lock that is held while the nodes are probed, so that requests share
+	// one probe. A simulated clock would stand still during the wait for a mutex.
+	probing  chan struct{}
 	probedAt time.Time
 	likely   string // what likelyLeader found then
 }
@@ -52,7 +53,7 @@ type farReplicas struct {
 // farReplicasOf returns nil unless this node is in a minority, and the nodes that are down have a majority of a group.
 func (c *Cluster) farReplicasOf(m *slot.Map, number int) *farReplicas {
 	placement := c.roster.Placement[number]
-	far := &farReplicas{majority: len(placement)/2 + 1}
+	far := &farReplicas{majority: len(placement)/2 + 1, probing: make(chan struct{}, 1)}
 	for _, id := range placement {
 		if node := c.nodeIndex(id); node >= 0 && m.Nodes[node].Down {
 			far.nodes = append(far.nodes, c.roster.Members[node])
@@ -83,8 +84,8 @@ func (c *Cluster) RouteClient(n int) (*store.Store, error) {
 // likelyLeader returns the address of the first of the far replicas that may be
 // running. It is empty if too few of them are left to have a leader.
 func (c *Cluster) likelyLeader(far *farReplicas) string {
-	far.mu.Lock()
-	defer far.mu.Unlock()
+	far.probing <- struct{}{}
+	defer func() { <-far.probing }()
 	if time.Since(far.probedAt) < c.timeout {
 		return far.likely
 	}

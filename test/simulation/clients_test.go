@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -162,6 +163,9 @@ func (c *client) work(ctx context.Context) {
 		c.send(command(deadline, tags[c.number], true, nothing, "SET", 1, "EX", (24 * time.Hour).Seconds()))
 	}
 	for tag := oneOf(c.random, tags...); c.world.sleepUntil(ctx, c.nextTurn()); {
+		if c.holdsBack() {
+			continue
+		}
 		var pipeline []*operation
 		for range 1 + c.random.IntN(5) {
 			if c.plain && c.random.IntN(3) == 0 {
@@ -171,6 +175,17 @@ func (c *client) work(ctx context.Context) {
 		}
 		c.send(pipeline...)
 	}
+}
+
+// holdsBack keeps writes away from the node of every third fault, as chosen by its start. A read
+// waits for the writes before it, so only a leader that has none under way could give a stale one.
+func (c *client) holdsBack() bool {
+	const longestWrite = 30 * time.Millisecond
+	now := c.world.now()
+	return slices.ContainsFunc(c.world.faults, func(f fault) bool {
+		imminent := now < f.at && f.at-now < longestWrite
+		return f.at.Milliseconds()%3 == 0 && (imminent || f.covers(now) && f.node == c.node)
+	})
 }
 
 // nextTurn returns when to send the next pipeline. Most are sent around the start
@@ -292,6 +307,7 @@ func (c *client) send(pipeline ...*operation) {
 			o.outcome, o.reply = refused, "no connection"
 		case replies == nil:
 			o.outcome, o.reply = unknown, "a broken connection"
+			o.ended = time.Duration(c.connection.process.died.Load()) // winding down takes longer
 		default:
 			c.takeReply(o, &rest)
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"seep/cluster"
@@ -41,6 +42,7 @@ type process struct {
 
 	life      context.Context // done once it has crashed or exited
 	die       context.CancelFunc
+	died      atomic.Int64    // when
 	running   context.Context // done once it has been told to stop, too
 	terminate context.CancelFunc
 
@@ -183,6 +185,7 @@ func (p *process) takeConns() (conns []*conn) {
 }
 
 func (p *process) crash() {
+	p.died.CompareAndSwap(0, int64(p.world.now()))
 	p.die()
 	for _, c := range p.takeConns() {
 		c.Close()

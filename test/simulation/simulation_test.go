@@ -74,7 +74,7 @@ func TestADiskThatLiesIsFoundOut(t *testing.T) {
 func TestFaultsReachTheNodes(t *testing.T) {
 	for _, k := range []kind{mute, deafen, isolate, pause, stop, kill, powerCut} {
 		t.Run(string(k), func(t *testing.T) {
-			w := simulateText(t, fmt.Sprintf("seed 1 nodes 3 groups 1 save 0; 2s 3s %s 0 0 0s", k))
+			w := simulateText(t, fmt.Sprintf("seed 1 nodes 3 groups 1 save 0; 3s 3s %s 0 0 0s", k))
 			if len(w.violations) > 0 {
 				t.Error(w.report())
 			}

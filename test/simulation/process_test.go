@@ -188,7 +188,7 @@ func (p *process) crash() {
 	p.died.CompareAndSwap(0, int64(p.world.now()))
 	p.die()
 	for _, c := range p.takeConns() {
-		c.Close()
+		_ = c.Close() // never fails
 	}
 }
 

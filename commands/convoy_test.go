@@ -104,7 +104,7 @@ func TestClientsCannotTellAConvoy(t *testing.T) {
 }
 
 func TestHitsOnAHotKeyShareOneEffect(t *testing.T) {
-	for _, line := range []string{"INCR k", "MCAPTCHA_CACHE.COUNT k 30", "RATE.TAKE k 1000000 30"} {
+	for _, line := range []string{"INCR k", "MCAPTCHA_CACHE.COUNT k 30", "RATE.TAKE k 1000000 30", "INCR " + strings.Repeat("k", 500)} {
 		source := clock.NewManual(time.Unix(1_800_000_000, 0))
 		s, _, journal := replicated(t, source)
 		lines := strings.Split(strings.Repeat(","+line, exec.MaxConvoy)[1:], ",")

@@ -224,3 +224,12 @@ func TestInfoTellsTheRates(t *testing.T) {
 	s.Advance(time.Second)
 	expect("a second later", "ops_per_sec:10 ") // with CONFIG and INFO
 }
+
+func TestAScriptThatRunsAgainLogsOnce(t *testing.T) {
+	s := seeptest.Start(t)
+	const script = "redis.log(redis.LOG_WARNING, 'first') redis.call('DBSIZE') redis.log(redis.LOG_WARNING, 'second')"
+	oracle.Dial(t, s.Addr, 2).Do("EVAL", script, "0")
+	if log := s.Log(); strings.Count(log, "text=first") != 1 || strings.Count(log, "text=second") != 1 {
+		t.Errorf("the log is\n%s", log)
+	}
+}

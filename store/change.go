@@ -84,7 +84,7 @@ func (c *change) applyInPlace(k *Key) bool {
 		}
 		return added
 	}
-	if c.op != opPut || c.kind != k.kind || c.kind.public().leaks() || len(c.data) != len(k.value) || c.x != k.entry.Deadline() || k.entry.Boxed() {
+	if c.op != opPut || c.kind != k.kind || c.kind.public().leaks() || len(c.data) != len(k.value) || c.x != k.entry.Deadline() || k.isLarge() {
 		return false
 	}
 	if len(c.data) == arrivalDigits && c.kind == String {
@@ -92,6 +92,13 @@ func (c *change) applyInPlace(k *Key) bool {
 	}
 	copy(k.value, c.data)
 	return true
+}
+
+// isLarge reports whether the undo log keeps the key's old value by reference,
+// so that it must not be overwritten. A small value behind a long name is copied.
+func (k *Key) isLarge() bool {
+	const mostCopied = 256
+	return k.entry.Boxed() && (len(k.value) > mostCopied || k.entry.Object() != nil)
 }
 
 // invert fills in the step that takes c back, before c is applied to k.
@@ -110,7 +117,7 @@ func (c *change) invert(step *undoStep, k *Key) {
 		u.data = append(u.data, k.value[c.x:][:c.y]...)
 	case c.op == opReplaceRun, c.op == opPutElement, c.op == opRemoveElement:
 		u.data = c.invertEdit(step, treeOf(e), u.data)
-	case e.Boxed():
+	case k.isLarge():
 		step.boxed = true
 		u.boxed = append(u.boxed, wholeValue(e))
 	default:

@@ -144,7 +144,7 @@ func (x *Executor) Run(row *Row, args resp.Request, dispatch Dispatcher) error {
 // runGuarded leaves no trace of a request that fails or panics.
 func (x *Executor) runGuarded(row *Row, args resp.Request, dispatch Dispatcher) (err error) {
 	defer x.guard(&err, x.checkpoint(&x.Reply))
-	x.Reads.Note(row, args)
+	x.Reads.Add(row, args)
 	if err := dispatch(row, args); err != nil || x.request.afterUnlock == nil {
 		return err
 	}

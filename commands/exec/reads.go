@@ -16,14 +16,14 @@ type KeySet struct {
 	bytes int
 }
 
-// Note adds the keys of a request that only reads. A nil set stays as it is.
-func (s *KeySet) Note(row *Row, args resp.Request) {
+// Add adds the keys of a request that only reads. A nil set stays as it is.
+func (s *KeySet) Add(row *Row, args resp.Request) {
 	if s != nil && row.Is(ReadOnly) {
-		s.add(row, args)
+		s.addKeys(row, args)
 	}
 }
 
-func (s *KeySet) add(row *Row, args resp.Request) {
+func (s *KeySet) addKeys(row *Row, args resp.Request) {
 	const perKey = 16
 	if s.names == nil {
 		s.names = make(map[string]struct{})
@@ -40,8 +40,8 @@ func (s *KeySet) add(row *Row, args resp.Request) {
 	}
 }
 
-// NoteAll makes the set stand for all keys. A nil set stays as it is.
-func (s *KeySet) NoteAll() {
+// AddAll makes the set stand for all keys. A nil set stays as it is.
+func (s *KeySet) AddAll() {
 	if s != nil {
 		s.bytes = maxKeySet + 1
 	}

@@ -76,7 +76,7 @@ func (x *Executor) nest(row *Row, args resp.Request, reply *resp.Writer) (failur
 		return err, nil
 	}
 	before := x.checkpoint(reply)
-	x.Reads.Note(row, args)
+	x.Reads.Add(row, args)
 	x.showBefore(row, args)
 	x.depth++
 	err := x.tx.Try(func() error {

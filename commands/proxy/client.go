@@ -82,9 +82,9 @@ func (c *Client) dispatch(row *exec.Row, args resp.Request) error {
 
 // outbound returns a request as its leader gets it, and notes what it will read there.
 func (c *Client) outbound(row *exec.Row, args resp.Request) resp.Request {
-	c.x.Reads.Note(row, args)
+	c.x.Reads.Add(row, args)
 	if row.Is(exec.Script) {
-		c.x.Reads.NoteAll()
+		c.x.Reads.AddAll()
 	}
 	if row.Outbound != nil {
 		return row.Outbound(args)

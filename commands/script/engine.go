@@ -79,6 +79,7 @@ type runner struct {
 	runLimits
 
 	job      Job
+	logged   int // calls of redis.log in this run
 	protocol int // in which the script sees replies
 	command  command
 }
@@ -102,7 +103,7 @@ func newRunner(e *Engine) *runner {
 }
 
 func (r *runner) run(w *resp.Writer, job Job) error {
-	r.job, r.protocol = job, 2
+	r.job, r.protocol, r.logged = job, 2, 0
 	r.runLimits = runLimits{Timer: Timer{engine: r.engine, limit: job.TimeLimit, usage: job.Usage}, memory: job.Memory}
 	defer r.finish()
 

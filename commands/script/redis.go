@@ -155,6 +155,11 @@ func (r *runner) log(s *lua.State) {
 		}
 	}
 	s.Work(commandWork)
+	r.logged++
+	if r.logged <= r.job.Usage.logged {
+		return
+	}
+	r.job.Usage.logged = r.logged
 	r.engine.logger.Log(context.Background(), logLevels[level], "script log",
 		"script", r.job.Script.SHA, "text", strings.TrimSuffix(string(line), " "))
 }

@@ -10,8 +10,9 @@ const (
 )
 
 // Usage is what a script has behind it. One that is undone and run again takes
-// this along, so that it gets no more time, and does not outlive a kill.
+// this along, so that it gets no more time, does not outlive a kill, and logs no line twice.
 type Usage struct {
+	logged int // calls of redis.log
 	ran    time.Duration
 	killed bool
 }

@@ -66,6 +66,7 @@ func (g *group) keepsUp(id roster.ID) (ok bool) {
 // to take it, and keeps the node from leading again. It goes on voting.
 func (c *Cluster) Leave() {
 	deadline := time.Now().Add(5 * c.timeout)
+	scriptsEnd := time.Now().Add(c.opts.Settings.Current().BusyReplyThreshold)
 	for busy := true; busy && time.Now().Before(deadline) && c.pause(c.tickInterval()/10); {
 		c.ask(func() {
 			c.changed = c.changed || !c.leaving
@@ -73,6 +74,9 @@ func (c *Cluster) Leave() {
 			busy = false
 			for _, g := range c.groups {
 				g.balance()
+				if g.store != nil && g.successor != 0 && time.Now().Before(scriptsEnd) {
+					deadline = time.Now().Add(5 * c.timeout) // its handover waits for a script
+				}
 				heir := slices.ContainsFunc(g.succession(), func(id roster.ID) bool { return c.peers[id].welcomes(g.number) })
 				// Between two leaders, the next may need this node's vote.
 				busy = busy || heir && (g.leads() || g.leader == 0 && g.unled < electionTicks)

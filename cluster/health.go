@@ -154,6 +154,9 @@ func (c *Cluster) judgeNodes(s *Status) {
 		if node.SlowDisk {
 			amiss("has a slow disk")
 		}
+		if room := c.roomOf(member.ID); room.Writes == 0 || room.Lagging != nil {
+			amiss("has a full disk")
+		}
 		if node.Moved {
 			amiss("has a new address, which the roster has yet to record")
 		}

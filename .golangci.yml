@@ -41,8 +41,11 @@ linters:
   exclusions:
     rules:
       # These errors are replies, with Redis's capitals and full stops.
-      - path: ^(commands|store)/
+      - path: ^(commands|store|internal/(config|node))/
         text: "^(ST1005|error-strings):"
+      # Clients still send CLUSTER SLOTS, so tests do.
+      - path: _test\.go$
+        text: "ClusterSlots is deprecated"
 
 formatters:
   enable: [gofmt]

@@ -26,8 +26,8 @@ type election struct {
 	holdOff int // ticks to leave a vote that is under way
 }
 
-// noteChange starts the counts again for a new leader or term.
-func (e *election) noteChange(hadLeader, newTerm bool) {
+// followLeader starts the counts again for a new leader or term.
+func (e *election) followLeader(hadLeader, newTerm bool) {
 	if hadLeader {
 		*e = election{}
 	}

@@ -199,7 +199,7 @@ func (g *group) followRaft() {
 	if leader == g.leader && !newTerm {
 		return
 	}
-	g.election.noteChange(g.leader != 0, newTerm)
+	g.followLeader(g.leader != 0, newTerm)
 	g.leader = leader
 	g.cluster.changed = true
 	if g.journal != nil {

@@ -75,7 +75,7 @@ func (c *Cluster) RouteClient(n int) (*store.Store, error) {
 	}
 	if far := c.view.Load().route(n).beyond; far != nil {
 		if address := c.likelyLeader(far); address != "" {
-			return nil, slot.Moved{Slot: n, Address: address}
+			return nil, slot.Moved{Slot: n, Address: address, Guess: true}
 		}
 	}
 	return nil, err

@@ -26,6 +26,9 @@ func TestCutOffNodeSendsClientsToTheOthers(t *testing.T) {
 		}
 		return redis.IsClusterDownError(err)
 	})
+	if err := client.FlushAll(t.Context()).Err(); !redis.IsClusterDownError(err) {
+		t.Errorf("a flush that can remove nothing got %v", err)
+	}
 	converse(t, oracle.Dial(t, cut.Addr, 2), "CLUSTER SHARDS", "(error) CLUSTERDOWN", "CLUSTER INFO", `"cluster_state:fail`)
 	if nodes := client.ClusterNodes(t.Context()).Val(); strings.Count(nodes, "connected\n") != 3 {
 		t.Errorf("want three nodes with no slots:\n%s", nodes)

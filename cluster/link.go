@@ -210,10 +210,10 @@ func (p *peer) connected(l *link, detour *transport.Detour) {
 		l.hangUp()
 		return
 	}
-	switch {
-	case l.path == pathDetour:
+	switch l.path {
+	case pathDetour:
 		c.opts.Logger.Warn("a node is reached only through another", "node", p.id, "address", l.address, "through", l.via)
-	case l.path == pathAnnounced:
+	case pathAnnounced:
 		c.opts.Logger.Info("a node is reached at the address that it announces", "node", p.id, "address", l.address)
 	default:
 		p.told = nil

@@ -14,7 +14,7 @@ type saver struct {
 
 	round   *saveRound // nil unless one is under way
 	next    *saveRound // nil unless another has been asked for
-	retryAt int    // the tick before which the save setting starts no round
+	retryAt int        // the tick before which the save setting starts no round
 	rounds  int
 	last    time.Time // when one last succeeded
 	took    time.Duration

@@ -30,7 +30,7 @@ func (f *fixture) set(name string, kind Kind, value []byte) (shard int) {
 func TestNoLimiterIsEvictedForAShardThatIsBusyForAMoment(t *testing.T) {
 	f := newFixture(t)
 	release, attempts := f.hold(f.cacheAtTheLimit()), 0
-	err := f.run(func(tx *Tx, keys []*Key) error {
+	err := f.run(func(_ *Tx, keys []*Key) error {
 		if attempts++; attempts == 2 {
 			release()
 		}

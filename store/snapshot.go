@@ -138,7 +138,8 @@ func (snap *snapshot) drain(save func(*Image) error) error {
 // until the next.
 func (im *Image) Chunks(size int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		chunk := append(im.chunk[:0], im.receipts...)
+		chunk := im.chunk[:0]
+		chunk = append(chunk, im.receipts...)
 		defer func() { im.chunk = chunk }()
 		add := func(db int, e table.Entry, c *change) bool {
 			chunk = appendEffect(chunk, im.Shard, db, &table.Key{Name: e.Name(), Apart: e.Apart()}, c)

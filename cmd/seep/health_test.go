@@ -113,7 +113,9 @@ func TestHealthFailsWhileTheDataLoads(t *testing.T) {
 	finish := s.RestartSlowly()
 	s.await(secret, 1, "it is loading its data")
 	s.await("outdated", 1, `/readyz says "loading data"`)
-	finish()
+	if err := finish(); err != nil {
+		t.Fatal(err)
+	}
 	s.await(secret, 0, "")
 }
 

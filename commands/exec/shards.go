@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"seep/internal/errcode"
+	"seep/internal/slot"
 	"seep/store"
 )
 
@@ -13,6 +14,7 @@ import (
 
 var (
 	errNotAllSlots = errors.New("in a cluster, a transaction or a script cannot use a command that covers all keys")
+	errCutOff      = errcode.ClusterDown.New("this node is cut off, and cannot tell which keys are its own; nothing was changed")
 	errPartly      = errcode.Uncertain.New("the command took effect in only some of the node's slots")
 )
 
@@ -36,12 +38,15 @@ func (x *Executor) claimOnlyGroup() {
 
 // storeOf returns the store of a shard, or nil if another node serves it.
 func (r *router) storeOf(shard int) (*store.Store, error) {
-	slot := shard * store.SlotsPerShard
-	if r.routing == Leading && (slot < r.firstSlot || slot >= r.endSlot) {
+	first := shard * store.SlotsPerShard
+	if r.routing == Leading && (first < r.firstSlot || first >= r.endSlot) {
 		return nil, nil
 	}
-	st, err := r.route(slot)
-	if err != nil && errcode.Of(err) == errcode.Moved {
+	st, err := r.route(first)
+	switch moved, ok := errors.AsType[slot.Moved](err); {
+	case ok && moved.Guess:
+		return nil, errCutOff
+	case ok:
 		return nil, nil
 	}
 	return st, err

@@ -11,7 +11,7 @@ import (
 )
 
 // errReload does not give the cause, which would tell a client about the machine's files.
-var errReload = errors.New("Unable to update TLS configuration. Check server logs.") //nolint:staticcheck // Redis's text.
+var errReload = errors.New("Unable to update TLS configuration. Check server logs.") // in Redis's words
 
 // loadCertificates returns certificates that follow the settings, or nil if the node has no TLS.
 func loadCertificates(o Options) (*server.Certificates, error) {

@@ -30,7 +30,7 @@ func FuzzReply(f *testing.F) {
 			w.Set(3)
 			w.NullArray()
 			w.Error(ParseError(string(data)))
-			w.Text(string(data))
+			_ = w.Text(string(data)) // the size below shows a failure
 			size := len(w.Buf)
 			w.OK()
 			if r = w.Buf; len(r.Next()) != size {

@@ -57,6 +57,7 @@ type Range struct {
 type Moved struct {
 	Slot    int
 	Address string // the host, never in brackets, a colon and the port
+	Guess   bool   // the node is cut off, and knows no leader
 }
 
 func (m Moved) Error() string { return fmt.Sprintf("%d %s", m.Slot, m.Address) }

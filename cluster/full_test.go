@@ -300,12 +300,19 @@ func TestOneFullDiskLeavesTheClusterWorking(t *testing.T) {
 		t.Errorf("INFO gives the cause as %q", got)
 	}
 	nodes[1].awaitReadiness(t, isReady)
+	for _, n := range nodes {
+		clustertest.Await(t, n.Addr+" to show the full disk", func() bool {
+			status := n.Node().Cluster.Status()
+			return status.State == cluster.Degraded && slices.Contains(status.Problems, full.Addr+" has a full disk")
+		})
+	}
 
 	// The deletes lie behind entries for which the node has no room, so it needs snapshots.
 	f.remove(len(f.present))
 	full.quota.Add(1 << 20)
 	full.awaitReadiness(t, isReady)
 	clustertest.Await(t, "the node to lead again", leading(1))
+	clustertest.Await(t, "the cluster to be ok", func() bool { return nodes[1].Node().Cluster.Status().State == cluster.OK })
 	if full.Node().Cluster.Status().SnapshotsReceived == 0 {
 		t.Error("the node has caught up without a snapshot")
 	}

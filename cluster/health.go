@@ -146,6 +146,7 @@ func (c *Cluster) judgeNodes(s *Status) {
 		}
 		node.CatchingUp = r.CatchingUp
 		node.SlowDisk = r.Pace == paceSlow
+		node.FullDisk = c.roomOf(member.ID).isFull()
 		node.Moved = c.hasMoved(member.ID, reports) || r.Announced != member.Announced && r.Announced != roster.Announced{}
 		node.Detoured = len(r.Detours) > 0
 		if node.CatchingUp {
@@ -154,7 +155,7 @@ func (c *Cluster) judgeNodes(s *Status) {
 		if node.SlowDisk {
 			amiss("has a slow disk")
 		}
-		if room := c.roomOf(member.ID); room.Writes == 0 || room.Lagging != nil {
+		if node.FullDisk {
 			amiss("has a full disk")
 		}
 		if node.Moved {

@@ -40,6 +40,9 @@ type room struct {
 	Lagging  []int `json:",omitempty"` // groups whose entries or snapshots it turns away
 }
 
+// isFull reports whether the node refuses writes, or turns a group's entries away.
+func (r room) isFull() bool { return r.Writes == 0 || r.Lagging != nil }
+
 // limits is the part of a group that keeps its writes within its nodes' disks.
 type limits struct {
 	// The values that space.admitted may reach by a write, and by a removal.

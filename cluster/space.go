@@ -140,7 +140,7 @@ func (c *Cluster) measureRoom() {
 func (c *Cluster) logSpace() {
 	var err error
 	switch {
-	case c.space.full || c.room.Lagging != nil:
+	case c.room.isFull():
 		err = syscall.ENOSPC
 	case slices.ContainsFunc(c.groups, func(g *group) bool { return g.limits.majorityFull }):
 		err = errMajorityFull

@@ -53,6 +53,7 @@ type NodeStatus struct {
 
 	CatchingUp bool `json:",omitempty"` // it has been away, and lacks some of what was committed meanwhile
 	SlowDisk   bool `json:",omitempty"`
+	FullDisk   bool `json:",omitempty"` // it has no room for writes, or for what a leader sends it
 	Moved      bool `json:",omitempty"` // the roster has yet to record its new address
 	Detoured   bool `json:",omitempty"` // it reaches some member only through another
 }
@@ -91,7 +92,7 @@ func (n NodeStatus) Conditions() (words []string) {
 		words string
 	}{
 		{!n.Up, "down"}, {n.Leaving, "leaving"}, {n.CatchingUp, "catching up"}, {n.SlowDisk, "slow disk"},
-		{n.Moved, "new address"}, {n.Detoured, "on a detour"},
+		{n.FullDisk, "full disk"}, {n.Moved, "new address"}, {n.Detoured, "on a detour"},
 	} {
 		if condition.holds {
 			words = append(words, condition.words)

@@ -162,12 +162,14 @@ func (m scrape) cluster(s *cluster.Status) {
 	up := m.gauge("cluster_member_up", "1 if traffic flows both ways between the node and the member.", "id", "address")
 	catchingUp := m.gauge("cluster_member_catching_up", "1 if the member has been away, and has yet to catch up.", "id", "address")
 	slowDisk := m.gauge("cluster_member_slow_disk", "1 if the member's disk is slow.", "id", "address")
+	fullDisk := m.gauge("cluster_member_full_disk", "1 if the member's disk is full.", "id", "address")
 	moved := m.gauge("cluster_member_moved", "1 if the member has a new address that the cluster has yet to record.", "id", "address")
 	detoured := m.gauge("cluster_member_detoured", "1 if the member reaches another only through a third.", "id", "address")
 	for _, n := range s.Nodes {
 		up(flag(n.Up), n.ID.String(), n.Address)
 		catchingUp(flag(n.CatchingUp), n.ID.String(), n.Address)
 		slowDisk(flag(n.SlowDisk), n.ID.String(), n.Address)
+		fullDisk(flag(n.FullDisk), n.ID.String(), n.Address)
 		moved(flag(n.Moved), n.ID.String(), n.Address)
 		detoured(flag(n.Detoured), n.ID.String(), n.Address)
 	}

@@ -91,6 +91,7 @@ export interface Member {
   Removing: boolean;
   CatchingUp?: boolean;
   SlowDisk?: boolean;
+  FullDisk?: boolean;
   Moved?: boolean;
   Detoured?: boolean;
   Leads: number;

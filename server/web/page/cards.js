@@ -114,6 +114,7 @@ function memberRow(member, c) {
     member.Leaving && "stopping",
     member.CatchingUp && "catching up",
     member.SlowDisk && "slow disk",
+    member.FullDisk && "full disk",
     member.Moved && "new address",
     member.Detoured && "on a detour",
   ];

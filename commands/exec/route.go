@@ -132,7 +132,7 @@ func (r *router) claimSlot(n int) error {
 // Slot returns the slot of the request that has just returned [ErrElsewhere].
 func (x *Executor) Slot() int { return x.router.slot }
 
-// Cover tells a Leading executor which slots a command over all keys is about.
+// Cover tells a Leading executor the slots of the one group that a command over all keys is about.
 // Given a store, it takes the keys of any other to be elsewhere.
 func (x *Executor) Cover(first, end int, only *store.Store) {
 	x.router.firstSlot, x.router.endSlot = first, end

@@ -52,6 +52,9 @@ func (r *router) storeOf(shard int) (*store.Store, error) {
 	return st, err
 }
 
+// coversOneStore reports whether the keys of a command over all keys are in one store.
+func (r *router) coversOneStore() bool { return r.groups <= 1 || r.routing == Leading }
+
 // InShard runs part of a command with one shard held. Unless the command is
 // nested, the others go on serving meanwhile. It passes over a shard that
 // another node serves. The body may run more than once.
@@ -91,6 +94,9 @@ func (c *Call) InAllShards(body func()) error {
 		if st != nil && !slices.Contains(done, st) {
 			c.Tx.DeclareAll()
 			err = x.transact(st, infallible(body))
+			if err == nil && x.router.coversOneStore() {
+				return nil // a handover just now must not make the rest of its shards look undone
+			}
 			if err == nil {
 				done = append(done, st)
 			}

@@ -64,7 +64,9 @@ func (t *term) Commit(at clock.Instant, effects []byte) (store.Position, error) 
 		t.committed++
 	}
 	position := t.records
-	if t.deposed && t.random.IntN(3) == 0 {
+	handsOver := len(effects) > 0 && !t.deposed && t.chance() // the record is safe, and the last of its leadership
+	if handsOver || t.deposed && t.random.IntN(3) == 0 {
+		t.deposed = true
 		t.elect() // this same node, in the middle of the batch
 	}
 	return position, nil
@@ -156,7 +158,7 @@ func client(t *testing.T, seed uint64, faults int) (*group, func(lines ...string
 func TestAClientCannotTellThatLeadersFail(t *testing.T) {
 	steps := []string{
 		"GET a", "GET b", "INCR a", "INCR b", "DEL a", "LPUSH a x", "SET a 5 NX", "RATE.TAKE r 2 60", "RATE.TAKE r 2 60", "RATE.REFUND r 2 60",
-		"MULTI,GET b,INCR b,INCR c,EXEC", "EVAL return{redis.call('INCR','b'),redis.call('GET','c')} 0", "DBSIZE", "FLUSHDB", "PING",
+		"MULTI;GET b;INCR b;INCR c;EXEC", "EVAL return{redis.call('INCR','b'),redis.call('GET','c')} 0", "DBSIZE", "FLUSHDB", "PING",
 	}
 	synctest.Test(t, func(t *testing.T) {
 		_, steady := client(t, 0, 0)
@@ -166,7 +168,7 @@ func TestAClientCannotTellThatLeadersFail(t *testing.T) {
 			for range 12 {
 				var lines []string
 				for range 1 + g.random.IntN(10) {
-					lines = append(lines, strings.Split(steps[g.random.IntN(len(steps))], ",")...)
+					lines = append(lines, strings.Split(steps[g.random.IntN(len(steps))], ";")...)
 				}
 				if got, want := failing(lines...), steady(lines...); got != want {
 					t.Fatalf("seed %d: %q\n got %q\nwant %q", seed, lines, got, want)

@@ -77,16 +77,22 @@ func (s *socket) Write(p []byte) (int, error) {
 	if s.unsent = nil; err != nil || len(rest) == 0 {
 		return len(p) - len(rest), err
 	}
+	n, err := s.writeBlocking(rest)
+	return len(p) - len(rest) + n, err
+}
+
+// writeBlocking writes what the kernel would not take at once, and reads ahead meanwhile.
+func (s *socket) writeBlocking(p []byte) (written int, err error) {
 	stop := s.readAhead()
 	defer stop()
 	// Writing in steps tells a client that reads slowly from one that has stopped.
 	const step = 256 << 10
-	for len(rest) > 0 && err == nil {
+	for written < len(p) && err == nil {
 		var n int
-		s.stalled(func() { n, err = s.duplex.Write(rest[:min(len(rest), step)]) })
-		rest = rest[n:]
+		s.stalled(func() { n, err = s.duplex.Write(p[written:min(len(p), written+step)]) })
+		written += n
 	}
-	return len(p) - len(rest), err
+	return written, err
 }
 
 // readAhead fills the backlog until it is stopped.

@@ -59,9 +59,9 @@ type snapshots struct {
 	cancelSave   context.CancelFunc // not nil while a snapshot is being made
 	retrySaveAt  int                // the tick before which none is begun
 
-	savedInThisRun bool  // the file was made or received since the node started
-	peakMemory     int64 // the most that the node has used since then
-	laggingUntil   int   // the tick up to which peers are told that the replica lacks disk space
+	savedHere    bool  // this node has made the file since it started
+	peakMemory   int64 // the most that the node has used since then
+	laggingUntil int   // the tick up to which peers are told that the replica lacks disk space
 }
 
 func (s *snapshots) saving() bool { return s.cancelSave != nil }
@@ -139,7 +139,7 @@ func (g *group) adopt(snapshot *pb.Snapshot, entries []*pb.Entry) {
 	g.rebase()
 	g.restore()
 	g.savedChanges = g.changes
-	g.savedInThisRun, g.peakMemory = true, 0
+	g.savedHere = false
 	c.changed = true
 	c.counters.SnapshotsReceived++
 	g.logger().Info("catching up from a snapshot", "entry", g.dispatched, "bytes", g.fileSize)
@@ -187,7 +187,7 @@ func (g *group) save(done func(saved bool, err error)) {
 			g.followFile()
 			g.compact()
 			g.savedChanges = changes
-			g.savedInThisRun, g.peakMemory = true, memory
+			g.savedHere, g.peakMemory = true, memory
 			c.writer.then = append(c.writer.then, func() { done(true, nil) })
 		}, err
 	})

@@ -24,6 +24,10 @@ const (
 	fullBelow  = 32 << 10
 	clearAbove = 128 << 10
 
+	// refillStep is how much log is written before the disk is measured again. A quota
+	// is not in the count of free bytes, and shows only when the reserve cannot grow.
+	refillStep = 256 << 10
+
 	// minTrim is the size of the smallest log that is worth snapshots on a full disk.
 	minTrim = 128 << 10
 	// minShrink is the least that memory has to fall for the same.
@@ -34,10 +38,11 @@ var errMajorityFull = errors.New("too many nodes of the cluster have a full disk
 
 // space is a node's account of its disk.
 type space struct {
-	reserve  *persist.Reserve
-	data     atomic.Int64 // what the reserve has to cover
-	admitted atomic.Int64 // bytes of effects that this node's leaders have accepted
-	closing  atomic.Bool  // the log is to give up its wait for space
+	reserve    *persist.Reserve
+	data       atomic.Int64 // what the reserve has to cover
+	refilledAt atomic.Int64 // writer.written when the reserve was last fitted to that
+	admitted   atomic.Int64 // bytes of effects that this node's leaders have accepted
+	closing    atomic.Bool  // the log is to give up its wait for space
 
 	// The rest belongs to the loop.
 	measured   persist.Budget
@@ -66,12 +71,23 @@ func (c *Cluster) keepReserve() {
 	}
 }
 
-// refillReserve is also called as soon as files have been removed, before another program takes their space.
+// refillReserve is also called after each refillStep of the log, and as soon as
+// files have been removed, before another program takes their space.
 func (c *Cluster) refillReserve() {
 	s := &c.space
 	written := c.writer.written.Load()
 	budget := s.reserve.Refill(s.data.Load(), written)
-	c.post(func() { s.measured, s.measuredAt = budget, written })
+	s.refilledAt.Store(written)
+	c.post(func() {
+		s.measured, s.measuredAt = budget, written
+		s.data.Store(c.dataSize())
+		if !budget.Whole && !s.full { // by the next tick, fast writes may have used the reserve up
+			c.measureRoom()
+			for _, g := range c.groups {
+				g.limit()
+			}
+		}
+	})
 }
 
 // dataSize bounds the bytes that the node's keys would take in snapshots. Memory
@@ -169,7 +185,7 @@ func (g *group) savesSpace() bool {
 		return true
 	}
 	lagging, needsNewer := g.laggingFollowers()
-	// The file of an earlier run may hold any number of keys that have gone.
-	shrunk := !g.savedInThisRun || g.peakMemory-c.opts.Memory.Used() > max(minShrink, g.peakMemory/64)
+	// The file of an earlier run, or of a leader, may hold any number of keys that have gone.
+	shrunk := !g.savedHere || g.peakMemory-c.opts.Memory.Used() > max(minShrink, g.peakMemory/64)
 	return needsNewer || shrunk && (c.space.full || lagging)
 }

@@ -142,7 +142,7 @@ func (c *Cluster) write(w write) error {
 		return err
 	}
 	c.writer.written.Store(w.recorded)
-	if c.log.Size() < before {
+	if c.log.Size() < before || w.recorded-c.space.refilledAt.Load() >= refillStep {
 		c.refillReserve()
 	}
 	return nil

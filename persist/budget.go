@@ -35,8 +35,8 @@ func (r *Reserve) Refill(data, logEnd int64) Budget {
 	now := reserve{dir: r.reserve.dir}
 	now.measure()
 	usable := now.usable
-	if held := now.dir.Held(); !whole && held > 0 {
-		usable = held // what the reserve could not take, as under a quota, is not to be had
+	if !whole && now.dir.CanHold() {
+		usable = now.dir.Held() // what the reserve could not take, as under a quota, is not to be had
 	}
 	if r.reserve.saving {
 		// What the snapshot has taken so far was set aside for it, and must not count twice.

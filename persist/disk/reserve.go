@@ -22,9 +22,9 @@ const (
 // reserveFile is space that other programs cannot take. An operation that makes,
 // writes or renames a file draws on it if the disk is full, and so does File.Borrow.
 type reserveFile struct {
-	mu          sync.Mutex // held during a change of size, and until what it has freed is used
-	file        *File      // nil if there is none yet
-	unsupported bool       // the file system cannot allocate space ahead
+	mu          sync.Mutex  // held during a change of size, and until what it has freed is used
+	file        *File       // nil if there is none yet
+	unsupported atomic.Bool // the file system cannot allocate space ahead
 	size        atomic.Int64
 	draws       atomic.Int64
 }
@@ -52,6 +52,9 @@ func (d *Dir) findReserve() error {
 // Held returns the size of the reserve.
 func (d *Dir) Held() int64 { return d.reserve.size.Load() }
 
+// CanHold reports false once the file system has turned out unable to allocate space ahead.
+func (d *Dir) CanHold() bool { return !d.reserve.unsupported.Load() }
+
 // Draws returns how often an operation has drawn on the reserve.
 func (d *Dir) Draws() int64 { return d.reserve.draws.Load() }
 
@@ -62,7 +65,7 @@ func (d *Dir) Hold(size int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	held := r.size.Load()
-	if size == held || r.unsupported {
+	if size == held || r.unsupported.Load() {
 		return nil
 	}
 	if r.file == nil {
@@ -77,7 +80,7 @@ func (d *Dir) Hold(size int64) error {
 	if size > held {
 		err := r.file.allocate(held, size-held)
 		if cannotAllocate(err) {
-			r.unsupported = true
+			r.unsupported.Store(true)
 			return nil
 		} else if err != nil {
 			return errors.Join(err, r.resize(held)) // a failed allocation may keep a part

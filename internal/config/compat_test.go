@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"seep/internal/errcode"
 	"seep/test/oracle"
 )
 
@@ -63,7 +64,7 @@ func TestSetAgreesWithRedis(t *testing.T) {
 	} {
 		got := "OK"
 		if err := live.Set(pairs...); err != nil {
-			got = err.Error()
+			got = errcode.Of(err).String() + " " + err.Error()
 		}
 		if want := redis.Do(append([]string{"CONFIG", "SET"}, pairs...)...).Text; got != want {
 			t.Errorf("CONFIG SET %q:\ngot  %s\nwant %s", pairs, got, want)

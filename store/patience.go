@@ -87,33 +87,44 @@ func (sh *shard) lockWithin(limit time.Duration) bool {
 // starts over. Shards that are slow in turn could keep it out for ever, so it
 // takes those first, and waits twice as long for them each time that one fails it.
 func (s *Store) lockAll(wanted *shardSet, held []*shard) []*shard {
-	var slow, first shardSet
-	for limit := patience; ; {
-		var busy *shard
-		held, busy = s.lockEach(&slow, &first, limit, held)
-		if busy != nil {
-			limit *= 2
-		} else {
-			held, busy = s.lockEach(wanted, &slow, 0, held)
-		}
-		if busy == nil {
-			return held
-		}
+	var slow shardSet
+	held, busy := s.lockRest(wanted, &slow, held)
+	for limit := patience; busy != nil; {
 		unlockAll(held)
-		busy.mu.Lock()
-		held = append(held[:0], busy)
-		slow.add(busy.number)
-		first = shardSet{}
-		first.add(busy.number)
+		first := busy
+		first.mu.Lock()
+		slow.add(first.number)
+		held, busy = s.lockSlow(&slow, first, limit, held[:0])
+		if busy == nil {
+			held, busy = s.lockRest(wanted, &slow, held)
+		} else if busy.number > first.number {
+			limit *= 2
+		}
 	}
+	return held
 }
 
-// lockEach locks the shards that are in one set and not in another, up to the
-// first that it cannot have within the limit or, if that is 0, soon.
-func (s *Store) lockEach(set, except *shardSet, limit time.Duration, held []*shard) (_ []*shard, busy *shard) {
-	for n := range set.without(except) {
+// lockSlow adds the slow shards to the first of them, which is locked, up to one that is busy.
+// It waits up to the limit only for a shard above all that it holds, so long waits form no cycle.
+func (s *Store) lockSlow(slow *shardSet, first *shard, limit time.Duration, held []*shard) (_ []*shard, busy *shard) {
+	held = append(held, first)
+	var locked shardSet
+	locked.add(first.number)
+	for n := range slow.without(&locked) {
 		sh := &s.shards[n]
-		if !sh.lockSoon() && (limit == 0 || !sh.lockWithin(limit)) {
+		if !sh.lockSoon() && (n < first.number || !sh.lockWithin(limit)) {
+			return held, sh
+		}
+		held = append(held, sh)
+	}
+	return held, nil
+}
+
+// lockRest locks the wanted shards that are not slow, up to one that it cannot have soon.
+func (s *Store) lockRest(wanted, slow *shardSet, held []*shard) (_ []*shard, busy *shard) {
+	for n := range wanted.without(slow) {
+		sh := &s.shards[n]
+		if !sh.lockSoon() {
 			return held, sh
 		}
 		held = append(held, sh)

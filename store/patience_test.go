@@ -103,3 +103,45 @@ func TestSlowTransactionsAllGetTheirShards(t *testing.T) {
 		t.Errorf("the counts come to %d, want %d", sum, 2*workers*rounds)
 	}
 }
+
+// Two transactions that each waited long for a shard of the other would stand still until one gave up.
+func TestALongWaitHoldsNoHigherShard(t *testing.T) {
+	const low, high = 3, 200
+	f := newFixture(t)
+	release := f.hold(low)
+	defer release()
+	var slow shardSet
+	slow.add(low)
+	slow.add(high)
+	f.shards[high].mu.Lock()
+	held, busy := f.lockSlow(&slow, &f.shards[high], time.Hour, nil)
+	unlockAll(held)
+	if busy != &f.shards[low] {
+		t.Error("the lower shard was not reported busy")
+	}
+}
+
+func TestSlowTransactionsOnAllShardsTakeTurns(t *testing.T) {
+	f := newFixture(t)
+	const workers, rounds = 8, 25
+	turns := 0 // guarded by any shard
+	var working sync.WaitGroup
+	for worker := range workers {
+		working.Go(func() {
+			for round := range rounds {
+				f.onShards((worker + round) * 30 % Shards)
+				var tx Tx
+				tx.DeclareAll()
+				_, _ = tx.Run(f.Store, f.Now(), func() error { // a failure shows in the count
+					time.Sleep(2 * patience)
+					turns++
+					return nil
+				})
+			}
+		})
+	}
+	working.Wait()
+	if turns != workers*rounds {
+		t.Errorf("%d turns were taken, want %d", turns, workers*rounds)
+	}
+}

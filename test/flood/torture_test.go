@@ -329,15 +329,14 @@ func TestAFloodAndKillsCostOnlyNewKeys(t *testing.T) {
 
 // The server has the lower priority, so its wheel falls behind the keys that fall due.
 func TestShortLivedKeysNeverFillTheMemory(t *testing.T) {
-	const connections, pipeline = 400, 512
+	const connections, pipeline, total = 400, 512, 2_000_000 // several times what would fit
 	p := newProcess(t, []string{oracle.Program(t, "nice"), "-n", "10"}, "--maxmemory", "64mb")
 	c := p.start(connections)
 	var sets atomic.Int64
-	deadline := time.Now().Add(15 * time.Second)
 	group, ctx := errgroup.WithContext(t.Context())
 	for range connections {
 		group.Go(func() error {
-			for ctx.Err() == nil && time.Now().Before(deadline) {
+			for ctx.Err() == nil && sets.Load() < total {
 				pipe, last := c.Pipeline(), sets.Add(pipeline)
 				for n := last - pipeline; n < last; n++ {
 					pipe.Set(ctx, "short:"+strconv.FormatInt(n, 10), "a value of forty bytes, as a session has", 100*time.Millisecond)
@@ -351,9 +350,5 @@ func TestShortLivedKeysNeverFillTheMemory(t *testing.T) {
 	}
 	if err := group.Wait(); err != nil {
 		t.Fatalf("after %d SETs: %v", sets.Load(), err)
-	}
-	t.Logf("%d SETs", sets.Load())
-	if fit := int64(64<<20) / 64; sets.Load() < fit {
-		t.Errorf("only %d SETs were made, which fit without any expiring", sets.Load())
 	}
 }

@@ -74,7 +74,8 @@ func (c *Cluster) replayTest() func(*group) bool {
 		committed[g] = g.log.State.Commit
 		return true
 	})
-	return func(g *group) bool { return g.applied >= committed[g] }
+	// A group that moves away meanwhile leaves an empty replica, with nothing committed.
+	return func(g *group) bool { return g.applied >= min(committed[g], g.log.State.Commit) }
 }
 
 // awaitGroups has the loop test every replica until all pass. It reports false if the node stops first.

@@ -45,7 +45,7 @@ func TestDetourAuthenticatesItsEnds(t *testing.T) {
 			if !errors.Is(err, want) || err == nil && arrived != (Hello{From: 1, To: 3, Via: 2}) {
 				t.Fatalf("TLS %v, %s secret: got %+v, %v", secure != nil, farSecret, arrived, err)
 			}
-			_ = <-piped // the pipe ends with its ends
+			t.Log("the pipe ended with its ends:", <-piped)
 		}
 	}
 }

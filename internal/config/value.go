@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"seep/internal/errcode"
 )
 
 // A value converts one field to and from text. Parse errors are in Redis's
@@ -143,4 +145,4 @@ func saveRules(p *[]SaveRule) value {
 	}
 }
 
-var errSaveRules = errors.New("Invalid save parameters") //nolint:staticcheck // Redis's text.
+var errSaveRules = errcode.Generic.New("Invalid save parameters")

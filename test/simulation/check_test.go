@@ -174,8 +174,9 @@ func (w *world) mustHide(o *operation) bool {
 		if f.kind.skewsClock() || f.at > o.ended || f.end()+recovery < o.began {
 			continue
 		}
-		// A leader that loses packets may keep its majority, and yet be out of this node's reach for longer than a request waits.
-		if f.node == o.node || f.peer == o.node || f.kind == loss {
+		// Such a leader may keep its majority, and yet be out of this node's reach for longer than a request waits.
+		erratic := f.kind == loss || f.kind == delay && f.amount > 2*timeout
+		if f.node == o.node || f.peer == o.node || erratic {
 			return false
 		}
 		troubled[f.node] = true

@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"testing"
 
-	"seep/cluster"
 	"seep/test/clustertest"
 	"seep/test/oracle"
 )
@@ -93,10 +92,11 @@ func TestWithoutAMajority(t *testing.T) {
 	c := clustertest.Start(t, 3, "--cluster-groups", "3", "--cluster-election-timeout", "300")
 	c.Nodes[1].Kill()
 	c.Nodes[2].Kill()
-	clustertest.Await(t, "the node to step down", func() bool {
-		return !slices.ContainsFunc(c.Nodes[0].Status().Nodes, func(n cluster.NodeStatus) bool { return n.Leads > 0 })
-	})
 	client := oracle.Dial(t, c.Nodes[0].Plain, 2)
+	// A read is answered only once the node has stepped down. Until then a write would be UNCERTAIN.
+	for _, key := range []string{"a", "b", "c"} {
+		client.Expect("GET "+key, "(error) CLUSTERDOWN...")
+	}
 	for _, command := range []string{"INCR a", "MGET a b c", "DEL a b c", "DBSIZE", "SCAN 0", "WATCH a", "MCAPTCHA_CACHE.RENAME_CAPTCHA a b"} {
 		client.Expect(command, "(error) CLUSTERDOWN...")
 	}

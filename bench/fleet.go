@@ -78,6 +78,10 @@ func (f *fleet) settle(ctx context.Context) error {
 	var since time.Time
 	return await(ctx, "the cluster to settle", 100*time.Millisecond, func() (bool, error) {
 		epochs, err := f.epochs(ctx)
+		if redis.IsLoadingError(err) {
+			last = ""
+			return false, nil
+		}
 		for _, s := range f.nodes {
 			state := s.client.ClusterInfo(ctx).Val() + s.client.ClusterNodes(ctx).Val() + s.client.Info(ctx, "replication").Val()
 			if !strings.Contains(state, "cluster_state:ok") || !strings.Contains(state, "cluster_size:3") ||
